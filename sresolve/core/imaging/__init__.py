@@ -1,0 +1,1 @@
+"""Operations on planes: resampling, colour, degradation, training pairs and features."""

@@ -1,0 +1,1 @@
+"""Inference with the bundled filter networks and the degradation estimator."""

@@ -1,0 +1,89 @@
+"""Frozen, validated options. Imports nothing heavy, so that `--help` stays quick."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from sresolve.errors import SettingsError
+
+METHODS = ("gmm", "gmm-pls", "mlm", "omlm")
+PRESETS = ("paper", "fast", "balanced", "best")
+KERNELS = ("bicubic", "box", "lanczos", "aliased")
+MAX_SCALE = 16
+MAX_SPREAD_SIDE = 65
+
+PointSpread = tuple[tuple[float, ...], ...]
+
+_LIMITS = {
+    "seed": (0, 2**63 - 1),
+    "threads": (1, 1024),
+    "mixtures": (1, 1024),
+    "patch_size": (1, 32),
+    "latent": (1, 4096),
+    "neighbors": (1, 256),
+    "blur": (0, 16),
+    "noise": (0, 64),
+    "jpeg_quality": (1, 100),
+}
+_FRACTIONAL = ("blur", "noise")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to enlarge. `None` leaves a value to the preset, or to the estimate of the degradation."""
+
+    method: str = "gmm-pls"
+    preset: str = "balanced"
+    pretrained: bool = True
+    seed: int = 0
+    threads: int | None = None
+    mixtures: int | None = None
+    patch_size: int | None = None
+    latent: int | None = None
+    neighbors: int | None = None
+    kernel: str | PointSpread | None = None
+    blur: float | None = None
+    noise: float | None = None
+    jpeg_quality: int | None = None
+
+    def __post_init__(self) -> None:
+        _check_choice("method", self.method, METHODS)
+        _check_choice("preset", self.preset, PRESETS)
+        if isinstance(self.kernel, str):
+            _check_choice("kernel", self.kernel, KERNELS)
+        elif self.kernel is not None:
+            _check_point_spread(self.kernel)
+        for name, (low, high) in _LIMITS.items():
+            value = getattr(self, name)
+            if value is not None and not (low <= value <= high and (name in _FRACTIONAL or value == int(value))):
+                kind = "number" if name in _FRACTIONAL else "whole number"
+                raise SettingsError(f"--{name.replace('_', '-')} is {value}; give a {kind} from {low} to {high}")
+
+
+def output_size(
+    size: tuple[int, int], scale: float | None = None, width: int | None = None, height: int | None = None
+) -> tuple[int, int]:
+    """The (rows, cols) that a picture of `size` becomes. Width and height together are a box to fit."""
+    rows, cols = size
+    fits = [wanted / side for wanted, side in ((width, cols), (height, rows)) if wanted is not None]
+    if fits and scale is not None:
+        raise SettingsError("--scale conflicts with --width and --height; give one or the other")
+    factor = min(fits) if fits else 2 if scale is None else scale
+    if not 1 < factor <= MAX_SCALE:
+        cause = f"the size asked for is {factor:.3g} times {cols}x{rows}" if fits else f"--scale is {factor:g}"
+        raise SettingsError(f"{cause}; the scale must be above 1 and at most {MAX_SCALE}")
+    return math.floor(rows * factor + 0.5), math.floor(cols * factor + 0.5)
+
+
+def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise SettingsError(f"--{name} is {value!r}; choose from {', '.join(choices)}")
+
+
+def _check_point_spread(spread: PointSpread) -> None:
+    total = sum(map(sum, spread))
+    if not (math.isfinite(total) and total > 0):
+        raise SettingsError("--kernel must hold finite values with a positive sum")
+    if max(len(spread), len(spread[0])) > MAX_SPREAD_SIDE:
+        raise SettingsError(f"--kernel is {len(spread[0])}x{len(spread)}; crop it to {MAX_SPREAD_SIDE} pixels a side")
