@@ -1,0 +1,1 @@
+"""Everything that touches a file: images and their metadata, models, bundled weights."""

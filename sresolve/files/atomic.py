@@ -1,0 +1,109 @@
+"""Writing so that a destination holds either what it held before or the whole new content."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import stat
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import IO
+
+from sresolve.errors import SresolveError
+
+# Only this string means a standard stream. A Path is always a file, since Path("./-") loses its "./".
+STDIO = "-"
+Location = str | Path
+
+
+def name_of(location: Location, stream: str = "stdin") -> str:
+    return stream if location == STDIO else str(location)
+
+
+def identity(location: Location, descriptor: int = 0) -> tuple[int, int] | None:
+    """What all names of one regular file have in common, links and redirections included."""
+    try:
+        status = os.fstat(descriptor) if location == STDIO else Path(location).stat()
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+def is_stream(location: Location) -> bool:
+    """Whether this is a standard stream, a pipe or a device, which cannot be replaced by renaming."""
+    return location == STDIO or Path(location).is_fifo() or Path(location).is_char_device()
+
+
+def check_destination(location: Location, *, force: bool = False, inputs: Iterable[Location] = ()) -> None:
+    """Refuse, before any work, a destination that cannot or must not be written."""
+    name = name_of(location, "stdout")
+    existing = identity(location, 1)
+    if existing and any(existing == identity(source) for source in inputs):
+        raise SresolveError(f"{name}: is also an input, and inputs are never overwritten; choose another name")
+    with _explained(name):
+        if is_stream(location):
+            return
+        path = _behind_links(location)
+        if path.is_dir():
+            raise SresolveError(f"{name}: is a folder; give the name of a file")
+        if path.exists() and not (force and existing):
+            raise SresolveError(f"{name}: already exists; add --force to replace a file, or choose another name")
+        if not path.parent.is_dir():
+            raise SresolveError(f"{name}: its folder does not exist; create {path.parent} first")
+        if not os.access(path.parent, os.W_OK | os.X_OK):
+            raise SresolveError(f"{name}: its folder is not writable; choose another folder")
+
+
+@contextmanager
+def write_atomically(location: Location) -> Iterator[IO[bytes]]:
+    """A seekable file whose content reaches `location` only if the block ends without an error."""
+    with _explained(name_of(location, "stdout")):
+        writer = _spooled(location) if is_stream(location) else _renamed(_behind_links(location))
+        with writer as file:
+            yield file
+
+
+@contextmanager
+def _renamed(path: Path) -> Iterator[IO[bytes]]:
+    # Not derived from the file's name, which may already be as long as the file system allows.
+    sibling = path.with_name(f".sresolve-{os.urandom(8).hex()}.tmp")
+    try:
+        sibling.touch(exist_ok=False)
+        with sibling.open("r+b") as file:
+            if path.exists():
+                shutil.copymode(path, sibling)  # a private file stays private
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        sibling.replace(path)
+    finally:
+        sibling.unlink(missing_ok=True)
+
+
+@contextmanager
+def _spooled(location: Location) -> Iterator[IO[bytes]]:
+    with tempfile.NamedTemporaryFile() as spool:
+        yield spool
+        spool.seek(0)
+        with nullcontext(sys.stdout.buffer) if location == STDIO else Path(location).open("wb") as stream:
+            shutil.copyfileobj(spool, stream)
+            stream.flush()
+
+
+def _behind_links(location: Location) -> Path:
+    return Path(os.path.realpath(location))
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError as error:
+        raise SresolveError(f"{name}: the reader closed the pipe early; check the command that reads it") from error
+    except OSError as error:
+        raise SresolveError(
+            f"{name}: cannot be written ({error.strerror or error}); check the name, free space and permissions"
+        ) from error

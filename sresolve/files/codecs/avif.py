@@ -1,0 +1,59 @@
+"""AVIF. Pillow reads and writes 8 bits; deeper stills are decoded by imagecodecs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import IO
+
+import imagecodecs
+import numpy as np
+from PIL.AvifImagePlugin import AvifImageFile
+
+from sresolve.files.codecs.pillow import embedded, header_of, save
+from sresolve.files.colour import cicp_chunks
+from sresolve.files.depth import widened
+from sresolve.files.picture import Frame, Header, Picture, plain_space
+
+_DEFAULT_QUALITY = 90
+_HIGH_DEPTH, _TWELVE_BITS = 0x40, 0x20
+
+
+def read_header(data: bytes) -> Header:
+    header = header_of(AvifImageFile, data)
+    # Neither library reports the depth or the colour codes. The first such boxes are the main picture's.
+    configuration = re.search(rb"av1C\x81.(.)", data, re.DOTALL)
+    flags = configuration[1][0] if configuration else 0
+    bits = 12 if flags & _TWELVE_BITS else 10 if flags & _HIGH_DEPTH else 8
+    metadata = header.frames[0].metadata
+    if not metadata.icc and (codes := re.search(rb"colrnclx\0(.)\0(.)", data, re.DOTALL)):
+        metadata = replace(metadata, colour_chunks=cicp_chunks(codes[1][0], codes[2][0]))
+    deep_still = bits > 8 and len(header.frames) == 1
+
+    def decode(indices: range) -> Iterator[Frame]:
+        if deep_still:
+            pixels = widened(np.atleast_3d(imagecodecs.avif_decode(data)), bits)
+            has_alpha, space = plain_space(pixels.shape[2])
+            yield Frame(pixels, has_alpha, None, space, metadata)
+        else:
+            yield from (replace(frame, metadata=metadata) for frame in header.decode(indices))
+
+    entry = replace(header.frames[0], pixel_bytes=8 if deep_still else 4, metadata=metadata)
+    # Pillow does not report a sequence's repeat count; for ever is the usual one.
+    return Header([entry] * len(header.frames), decode, plays=0)
+
+
+def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
+    frame = picture.frames[0]
+    subsampling = "4:0:0" if frame.space == "grey" else "4:4:4"
+    # libaom codes differently on one thread than on several, so the count must not follow the machine.
+    save(
+        file,
+        frame,
+        ".avif",
+        quality=quality or _DEFAULT_QUALITY,
+        subsampling=subsampling,
+        max_threads=1,
+        **embedded(frame.metadata),
+    )

@@ -1,0 +1,156 @@
+"""PNG and APNG. libpng codes every frame, since Pillow cuts 16-bit colour to 8 bits."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from io import BytesIO
+from itertools import count
+from typing import IO, NamedTuple
+
+import imagecodecs
+import numpy as np
+
+from sresolve.core.arrays import Array, Size
+from sresolve.files.codecs.animation import changes
+from sresolve.files.codecs.png_chunks import SIGNATURE, View, metadata_chunks, read_metadata, split, write_chunk
+from sresolve.files.depth import full_scale, rounded
+from sresolve.files.picture import Frame, FrameHeader, Header, Picture, plain_space
+
+_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
+_FRAME_CONTROL = struct.Struct(">5I2H2B")
+_KEEP, _ERASE, _RESTORE = 0, 1, 2
+
+# On photographs, run-length deflate after the Paeth filter is as small as a full search, in a tenth of the time.
+# On text and line art it is up to three times as large, so a few bands of the picture try both.
+_RUN_LENGTH = {"level": 1, "strategy": 3, "filter": 128}
+_SEARCH = {"level": 6}
+_QUICK_SEARCH = {"level": 4}
+_TRIAL_BANDS, _TRIAL_ROWS = 12, 8
+_SMALL_BYTES = 1 << 16
+
+
+class _Control(NamedTuple):
+    """An fcTL chunk."""
+
+    sequence: int
+    cols: int
+    rows: int
+    left: int
+    top: int
+    delay: int
+    ticks_a_second: int
+    disposal: int
+    blends: int
+
+
+def read_header(data: bytes) -> Header:
+    chunks = list(split(data))
+    found = dict(chunks)
+    cols, rows, bits, colour_type = struct.unpack_from(">IIBB", found[b"IHDR"])
+    metadata = read_metadata(chunks)
+    parts = _animation_parts(chunks) if b"acTL" in found else []
+    pixel_bytes = (_CHANNELS[colour_type] + (b"tRNS" in found)) * (2 if bits == 16 else 1)
+
+    def decode(indices: range) -> Iterator[Frame]:
+        shown = _composed(parts[: indices.stop], found, (rows, cols)) if parts else [(_decoded(data), 0.0)]
+        for index, (pixels, milliseconds) in enumerate(shown):
+            if index in indices:
+                has_alpha, space = plain_space(pixels.shape[2])
+                yield Frame(pixels, has_alpha, None, space, metadata, milliseconds)
+
+    plays = int.from_bytes(found[b"acTL"][4:]) if parts else None
+    return Header([FrameHeader((rows, cols), pixel_bytes, metadata)] * max(len(parts), 1), decode, plays)
+
+
+def _decoded(data: bytes) -> Array:
+    return np.atleast_3d(imagecodecs.png_decode(data))
+
+
+def _animation_parts(chunks: Sequence[View]) -> list[tuple[_Control, list[memoryview]]]:
+    """Each frame's control and compressed data. IDAT before any control is a stand-in for viewers of stills."""
+    parts: list[tuple[_Control, list[memoryview]]] = []
+    for kind, body in chunks:
+        if kind == b"fcTL":
+            parts.append((_Control(*_FRAME_CONTROL.unpack(body)), []))
+        elif parts and kind in (b"IDAT", b"fdAT"):
+            parts[-1][1].append(body if kind == b"IDAT" else body[4:])
+    return parts
+
+
+def _composed(
+    parts: Sequence[tuple[_Control, list[memoryview]]], found: dict[bytes, memoryview], size: Size
+) -> Iterator[tuple[Array, float]]:
+    """The canvas after each frame, always with alpha, and the milliseconds for which it shows."""
+    canvas = None
+    for control, pieces in parts:
+        if control.top + control.rows > size[0] or control.left + control.cols > size[1]:
+            raise ValueError("a frame lies outside the picture")
+        patch = _decoded_part(control, pieces, found)
+        if canvas is None:
+            canvas = np.zeros((*size, patch.shape[2]), patch.dtype)
+        region = canvas[control.top : control.top + control.rows, control.left : control.left + control.cols]
+        beneath = region.copy()
+        region[:] = _over(patch, beneath) if control.blends else patch
+        yield canvas.copy(), 1000 * control.delay / (control.ticks_a_second or 100)
+        if control.disposal != _KEEP:
+            region[:] = beneath if control.disposal == _RESTORE else 0
+
+
+def _decoded_part(control: _Control, pieces: Sequence[memoryview], found: dict[bytes, memoryview]) -> Array:
+    still = BytesIO()
+    still.write(SIGNATURE)
+    write_chunk(still, b"IHDR", struct.pack(">II", control.cols, control.rows) + found[b"IHDR"][8:])
+    tables = [(kind, found[kind]) for kind in (b"PLTE", b"tRNS") if kind in found]
+    for kind, body in (*tables, *((b"IDAT", piece) for piece in pieces), (b"IEND", memoryview(b""))):
+        write_chunk(still, kind, body)
+    patch = _decoded(still.getvalue())
+    if plain_space(patch.shape[2])[0]:
+        return patch
+    return np.pad(patch, ((0, 0), (0, 0), (0, 1)), constant_values=full_scale(patch.dtype))
+
+
+def _over(above: Array, beneath: Array) -> Array:
+    opaque = full_scale(above.dtype)
+    upper = above[..., -1:] / opaque
+    lower = beneath[..., -1:] / opaque * (1 - upper)
+    colour = (above[..., :-1] * upper + beneath[..., :-1] * lower) / np.maximum(upper + lower, 1e-12)
+    return rounded(np.concatenate([colour, (upper + lower) * opaque], axis=2), above.dtype)
+
+
+def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
+    sequence = count()
+    file.write(SIGNATURE)
+    parts = changes([frame.pixels for frame in picture.frames])
+    for index, (frame, (top, left, pixels)) in enumerate(zip(picture.frames, parts, strict=True)):
+        (_, header), *rest = split(_encoded(pixels, _deflate_settings(pixels)))
+        if index == 0:
+            write_chunk(file, b"IHDR", header)
+            for kind, body in metadata_chunks(frame.metadata):
+                write_chunk(file, kind, body)
+        if picture.plays is not None:
+            if index == 0:
+                write_chunk(file, b"acTL", struct.pack(">II", len(picture.frames), picture.plays))
+            seconds = min(frame.milliseconds / 1000, 65_535)
+            delay = Fraction(seconds).limit_denominator(int(65_535 / max(seconds, 1))).as_integer_ratio()
+            place = (pixels.shape[1], pixels.shape[0], left, top)
+            write_chunk(file, b"fcTL", _FRAME_CONTROL.pack(next(sequence), *place, *delay, _KEEP, 0))
+        for piece in (view for kind, view in rest if kind == b"IDAT"):
+            if index == 0:
+                write_chunk(file, b"IDAT", piece)
+            else:
+                write_chunk(file, b"fdAT", struct.pack(">I", next(sequence)) + piece)
+    write_chunk(file, b"IEND", b"")
+
+
+def _deflate_settings(pixels: Array) -> dict[str, int]:
+    if pixels.nbytes <= _SMALL_BYTES or len(pixels) < _TRIAL_BANDS * _TRIAL_ROWS:
+        return _SEARCH
+    tops = np.linspace(0, len(pixels) - _TRIAL_ROWS, _TRIAL_BANDS).astype(int)
+    trial = np.concatenate([pixels[top : top + _TRIAL_ROWS] for top in tops])
+    return _RUN_LENGTH if len(_encoded(trial, _RUN_LENGTH)) <= len(_encoded(trial, _QUICK_SEARCH)) else _SEARCH
+
+
+def _encoded(pixels: Array, settings: dict[str, int]) -> bytes | bytearray:
+    return imagecodecs.png_encode(np.ascontiguousarray(pixels), **settings)

@@ -1,0 +1,127 @@
+"""The metadata of a TIFF page. Its directory plays the part of EXIF's first one."""
+
+from __future__ import annotations
+
+import os
+import struct
+from collections.abc import Sequence
+from dataclasses import replace
+from io import BytesIO
+from typing import IO, Any
+
+import tifffile
+
+from sresolve.files.metadata import (
+    CENTIMETRE,
+    DAMAGED_EXIF,
+    DESCRIPTIVE_TAGS,
+    EXIF_DIRECTORY,
+    EXIF_ERRORS,
+    GPS_DIRECTORY,
+    INCH,
+    INTEROP_DIRECTORY,
+    ORIENTATION,
+    RESOLUTION_UNIT,
+    X_RESOLUTION,
+    Y_RESOLUTION,
+    believable,
+    completed,
+    parse_exif,
+    valid_orientation,
+)
+from sresolve.files.picture import Metadata
+
+_DESCRIPTION, _XMP, _ICC = 270, 700, 34675
+# tifffile refuses to write the tags that point to these directories. Unassigned codes that sort to the same places
+# are written instead, and renamed once the directories have been appended.
+_PLACEHOLDERS = {EXIF_DIRECTORY: EXIF_DIRECTORY - 1, GPS_DIRECTORY: GPS_DIRECTORY - 1}
+
+
+def page_metadata(page: Any, data: bytes) -> Metadata:
+    tags = page.tags
+    unit = tags.valueof(RESOLUTION_UNIT, INCH)
+    across, down = (_ratio(tags.valueof(code)) for code in (X_RESOLUTION, Y_RESOLUTION))
+    xmp = tags.valueof(_XMP)
+    metadata = Metadata(
+        icc=tags.valueof(_ICC),
+        xmp=xmp.encode() if isinstance(xmp, str) else xmp,
+        density=believable(across, down, 2.54 if unit == CENTIMETRE else 1),
+        per_inch=unit in (INCH, CENTIMETRE),
+    )
+    if page.is_imagej and across == down == 1:  # here it means one pixel to the unit that the description names
+        metadata = replace(metadata, density=(1, 1), per_inch=False)
+    if page.is_ome or page.is_geotiff:
+        metadata = replace(metadata, notes=("its OME or GeoTIFF tags describe the old pixel grid and were left out",))
+    try:
+        metadata = completed(replace(metadata, exif=_exif_block(page, data)))
+    except EXIF_ERRORS:
+        metadata = replace(metadata, notes=(*metadata.notes, DAMAGED_EXIF))
+    return replace(metadata, orientation=valid_orientation(tags.valueof(ORIENTATION)))
+
+
+def _ratio(value: Any) -> float:
+    return float(value[0] / value[1]) if isinstance(value, tuple) and value[1] else 0
+
+
+def _exif_block(page: Any, data: bytes) -> bytes | None:
+    wanted = [code for code in (*DESCRIPTIVE_TAGS, *_PLACEHOLDERS) if code in page.tags]
+    if page.is_ome or page.is_shaped:  # these descriptions state the old size
+        wanted.remove(_DESCRIPTION)
+    if not wanted:
+        return None
+    stored, exif = parse_exif(None), parse_exif(None)
+    stored.endian, stored.bigtiff = page.parent.byteorder, page.parent.is_bigtiff
+    stored.load_from_fp(BytesIO(data), page.offset)
+    for code in wanted:
+        if code in _PLACEHOLDERS:
+            exif[code] = _directory(stored, code)
+        elif isinstance(text := stored.get(code), str):
+            exif[code] = text.encode("latin-1")  # as Pillow decoded it; given text, it would keep only ASCII
+    return exif.tobytes()
+
+
+def _directory(exif: Any, code: int) -> dict[int, Any]:
+    return {tag: value for tag, value in exif.get_ifd(code).items() if tag != INTEROP_DIRECTORY}
+
+
+def tag_options(metadata: Metadata) -> dict[str, Any]:
+    """The arguments of `TiffWriter.write` that store the metadata."""
+    tags: list[tuple[Any, ...]] = [(_XMP, "B", len(metadata.xmp), metadata.xmp)] if metadata.xmp else []
+    if metadata.exif:
+        exif = parse_exif(metadata.exif)
+        texts = {code: exif.get(code) for code in DESCRIPTIVE_TAGS}
+        tags += [(code, "s", 0, text.encode("latin-1")) for code, text in texts.items() if isinstance(text, str)]
+        tags += [(placeholder, "I", 1, 0) for code, placeholder in _PLACEHOLDERS.items() if _directory(exif, code)]
+    return {
+        "iccprofile": metadata.icc,
+        "resolution": metadata.density,
+        "resolutionunit": "inch" if metadata.dpi else "none",
+        "extratags": tags,
+    }
+
+
+def link_directories(file: IO[bytes], pages: Sequence[Metadata]) -> None:
+    """Append each page's EXIF and GPS directories to a little-endian file, and point its placeholders at them."""
+    if not any(metadata.exif for metadata in pages):
+        return
+    from PIL.TiffImagePlugin import ImageFileDirectory_v2
+
+    file.seek(0)
+    with tifffile.TiffFile(file) as tiff:
+        big = tiff.is_bigtiff
+        entries = [
+            (tag.offset, code, metadata)
+            for page, metadata in zip(tiff.pages, pages, strict=True)
+            for code, placeholder in _PLACEHOLDERS.items()
+            if (tag := page.aspage().tags.get(placeholder))
+        ]
+    file.seek(0)
+    head = file.read(16 if big else 8)
+    for entry, code, metadata in entries:
+        directory = ImageFileDirectory_v2(head, group=code)
+        directory.update(_directory(parse_exif(metadata.exif), code))
+        file.write(b"\0" * (file.seek(0, os.SEEK_END) % 2))
+        offset = file.tell()
+        file.write(directory.tobytes(offset))
+        file.seek(entry)
+        file.write(struct.pack("<HHQQ", code, 16, 1, offset) if big else struct.pack("<HHII", code, 4, 1, offset))

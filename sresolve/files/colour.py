@@ -1,0 +1,167 @@
+"""Colour spaces, ICC profiles and transparency."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import replace
+from typing import Any
+
+import imagecodecs
+import numpy as np
+
+from sresolve.core.arrays import Array
+from sresolve.files.depth import full_scale, in_bands, rounded
+from sresolve.files.picture import COLOUR_CHANNELS, Chunk, Frame, Metadata, Space
+
+_PROFILE_SPACES: dict[Space, bytes] = {"grey": b"GRAY", "rgb": b"RGB ", "cmyk": b"CMYK"}
+_SRGB_CHROMATICITIES = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)  # white, red, green, blue
+# ITU-T H.273, table 2: BT.709, unspecified, BT.2020 and Display P3.
+_CICP_CHROMATICITIES = {
+    1: _SRGB_CHROMATICITIES,
+    2: _SRGB_CHROMATICITIES,
+    9: (0.3127, 0.329, 0.708, 0.292, 0.17, 0.797, 0.131, 0.046),
+    12: (0.3127, 0.329, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06),
+}
+_CICP_HDR_TRANSFERS = (16, 18)  # PQ and HLG
+_CICP_LINEAR_TRANSFER = 8
+_SRGB_GAMMA = 2.2
+_RELATIVE_COLORIMETRIC = 1
+
+
+def standard_profile(name: str, **parameters: Any) -> bytes:
+    """One of Little CMS's profiles, with a fixed creation date so that equal runs give equal files."""
+    profile = imagecodecs.cms_profile(name, **parameters)
+    return profile[:24] + struct.pack(">6H", 2000, 1, 1, 0, 0, 0) + profile[36:]
+
+
+def describes(profile: bytes, space: Space) -> bool:
+    return profile[16:20] == _PROFILE_SPACES[space]
+
+
+def cicp_chunks(primaries: int, transfer: int) -> tuple[Chunk, ...]:
+    """The PNG chunk for the colour codes of AVIF or HEIC, unless they say no more than sRGB."""
+    ordinary = primaries in (1, 2) and transfer not in (*_CICP_HDR_TRANSFERS, _CICP_LINEAR_TRANSFER)
+    return () if ordinary else ((b"cICP", bytes([primaries, transfer, 0, 1])),)
+
+
+def is_hdr(metadata: Metadata) -> bool:
+    return any(kind == b"cICP" and body[1] in _CICP_HDR_TRANSFERS for kind, body in metadata.colour_chunks)
+
+
+def profile_of(frame: Frame) -> bytes | None:
+    """The frame's ICC profile, or one that says what its PNG colour chunks say. None stands for sRGB."""
+    chunks = dict(frame.metadata.colour_chunks)
+    if frame.metadata.icc or (b"sRGB" in chunks and b"cICP" not in chunks):
+        return frame.metadata.icc
+    gamma = _SRGB_GAMMA
+    points: tuple[float, ...] = _SRGB_CHROMATICITIES
+    if b"cICP" in chunks:
+        primaries, transfer = chunks[b"cICP"][:2]
+        points = _CICP_CHROMATICITIES.get(primaries, points)
+        gamma = 1.0 if transfer == _CICP_LINEAR_TRANSFER else gamma
+    else:
+        if stored := int.from_bytes(chunks.get(b"gAMA", b"")):
+            gamma = 100_000 / stored
+        if b"cHRM" in chunks:
+            points = tuple(value / 100_000 for value in struct.unpack(">8I", chunks[b"cHRM"]))
+    if abs(gamma - _SRGB_GAMMA) < 0.05 and np.allclose(points, _SRGB_CHROMATICITIES, atol=0.005):
+        return None
+    white, *corners = ((x, y, 1.0) for x, y in zip(points[::2], points[1::2], strict=True))
+    if frame.space == "grey":
+        return standard_profile("gray", whitepoint=white, gamma=gamma)
+    return standard_profile("rgb", whitepoint=white, primaries=np.ravel(corners).tolist(), gamma=gamma)
+
+
+def in_srgb(frame: Frame) -> Frame:
+    """The frame as RGB that needs no profile. CMYK without a profile is taken as ideal inks."""
+    profile = profile_of(frame)
+    n_colours = COLOUR_CHANNELS[frame.space]
+    white = full_scale(frame.pixels.dtype)
+
+    def convert(band: Array) -> Array:
+        colour = band[..., :n_colours]
+        if profile:
+            colour = _transformed(colour, profile, _PROFILE_SPACES[frame.space].decode().strip().lower())
+        elif frame.space == "cmyk":
+            colour = rounded((white - colour[..., :3]) * (1 - colour[..., 3:] / white), band.dtype)
+        elif frame.space == "grey":
+            colour = colour.repeat(3, axis=2)
+        return np.concatenate([colour, band[..., n_colours:]], axis=2)
+
+    pixels = in_bands(convert, frame.pixels) if profile or frame.space != "rgb" else frame.pixels
+    return replace(frame, pixels=pixels, space="rgb", metadata=replace(frame.metadata, icc=None, colour_chunks=()))
+
+
+def srgb_of_lab(samples: Array, signed: bool) -> Array:
+    """TIFF's L*a*b* (D50) as sRGB of the same depth. a* and b* are two's complement if `signed`, else offset."""
+    white = full_scale(samples.dtype)
+    profile = standard_profile("lab4")
+
+    def convert(band: Array) -> Array:
+        lab = band[..., :3].astype(np.float32)
+        if band.dtype.kind == "u":
+            lab[..., 0] *= 100 / white
+            opponents = band[..., 1:3].astype(f"i{band.itemsize}") if signed else lab[..., 1:] - (white + 1) / 2
+            lab[..., 1:] = opponents * (256 / (white + 1))
+        rgb = rounded(_transformed(lab, profile, "lab") * white, band.dtype)
+        return np.concatenate([rgb, band[..., 3:]], axis=2)
+
+    return in_bands(convert, samples)
+
+
+def _transformed(colour: Array, profile: bytes, space: str) -> Array:
+    # Little CMS takes floating inks as percentages.
+    source = colour * 100 if space == "cmyk" and colour.dtype.kind == "f" else colour
+    return imagecodecs.cms_transform(
+        np.ascontiguousarray(source[..., 0] if space == "gray" else source),
+        profile,
+        standard_profile("srgb"),
+        colorspace=space,
+        planar=False,
+        outcolorspace="rgb",
+        intent=_RELATIVE_COLORIMETRIC,
+        flags=imagecodecs.CMS.FLAGS.BLACKPOINTCOMPENSATION,
+    )
+
+
+def is_opaque(frame: Frame) -> bool:
+    return not frame.has_alpha or bool(frame.pixels[..., -1].min() >= full_scale(frame.pixels.dtype))
+
+
+def is_translucent(frame: Frame) -> bool:
+    """Whether some pixel is neither wholly clear nor wholly opaque."""
+    alpha = frame.pixels[..., -1]
+    return frame.has_alpha and bool(((alpha > 0) & (alpha < full_scale(alpha.dtype))).any())
+
+
+def without_alpha(frame: Frame) -> Frame:
+    return replace(frame, pixels=frame.pixels[..., :-1], has_alpha=False) if frame.has_alpha else frame
+
+
+def flattened(frame: Frame, background: tuple[int, int, int]) -> Frame:
+    """The frame laid over a colour, which is given in 0..255."""
+    if is_opaque(frame):
+        return without_alpha(frame)
+    if frame.space == "cmyk" or (frame.space == "grey" and len(set(background)) > 1):
+        frame = in_srgb(frame)
+    n_colours = COLOUR_CHANNELS[frame.space]
+    white = full_scale(frame.pixels.dtype)
+    backdrop = np.array(background[:n_colours]) * (white / 255)
+
+    def convert(band: Array) -> Array:
+        alpha = band[..., -1:] / white
+        colour = rounded(band[..., :n_colours] * alpha + backdrop * (1 - alpha), band.dtype)
+        return np.concatenate([colour, band[..., n_colours:-1]], axis=2)
+
+    return replace(frame, pixels=in_bands(convert, frame.pixels), has_alpha=False)
+
+
+def with_straight_alpha(pixels: Array) -> Array:
+    """Premultiplied pixels, divided by their alpha."""
+
+    def convert(band: Array) -> Array:
+        alpha = band[..., -1:] / full_scale(band.dtype)
+        colour = rounded(band[..., :-1] / np.where(alpha > 0, alpha, 1), band.dtype)
+        return np.concatenate([colour, band[..., -1:]], axis=2)
+
+    return in_bands(convert, pixels)

@@ -1,0 +1,73 @@
+"""Converting samples from one type to another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sresolve.core.arrays import Array
+from sresolve.files.picture import Frame
+
+_BAND_PIXELS = 1 << 18
+
+
+def full_scale(dtype: DTypeLike) -> float:
+    """The value of white, and of opaque."""
+    return 1.0 if np.dtype(dtype).kind == "f" else int(np.iinfo(np.dtype(dtype)).max)
+
+
+def in_bands(convert: Callable[[Array], Array], pixels: Array) -> Array:
+    """Apply a per-pixel conversion to a few rows at a time, so that its temporaries stay small."""
+    step = max(1, _BAND_PIXELS // pixels.shape[1])
+    first = convert(pixels[:step])
+    result = np.empty((len(pixels), *first.shape[1:]), first.dtype)
+    result[:step] = first
+    for top in range(step, len(pixels), step):
+        result[top : top + step] = convert(pixels[top : top + step])
+    return result
+
+
+def rounded(values: Array, dtype: DTypeLike) -> Array:
+    if np.dtype(dtype).kind != "f":
+        limits = np.iinfo(np.dtype(dtype))
+        values = np.clip(np.rint(values), limits.min, limits.max)
+    return values.astype(dtype)
+
+
+def widened(samples: Array, bits: int) -> Array:
+    """Unsigned samples of so many bits, scaled to the whole range of their type."""
+    gain = full_scale(samples.dtype) / (2**bits - 1)
+    return samples if gain == 1 else in_bands(lambda band: rounded(band * gain, samples.dtype), samples)
+
+
+def has_fixed_range(dtype: DTypeLike) -> bool:
+    """Whether the type itself says what is black and white. Floats, signed and 32-bit integers hold measurements."""
+    return np.dtype(dtype).name in ("uint8", "uint16")
+
+
+def measured_range(frames: Sequence[Frame]) -> tuple[float, float]:
+    """Black and white for measurements: 0 and 1, moved where that would clip them or show only black."""
+    colours = [frame.pixels[..., : -1 if frame.has_alpha else None] for frame in frames]
+    low = min(0.0, *(float(colour.min()) for colour in colours))
+    high = max(float(colour.max()) for colour in colours)
+    return low, high if 0 < high - low < 1 / 255 else max(high, 1.0)
+
+
+def with_dtype(frame: Frame, dtype: DTypeLike, span: tuple[float, float] | None = None) -> Frame:
+    """The frame in another type. `span`, by default the whole range of the old type, becomes black to white."""
+    old = frame.pixels.dtype
+    if old == dtype:
+        return frame
+    low, high = span or (0, full_scale(old))
+    white = full_scale(dtype)
+
+    def convert(band: Array) -> Array:
+        values = (band.astype(np.float64) - low) * (white / (high - low))
+        if frame.has_alpha:
+            values[..., -1] = band[..., -1] * (white / full_scale(old))
+        return rounded(values, dtype)
+
+    return replace(frame, pixels=in_bands(convert, frame.pixels))

@@ -1,0 +1,104 @@
+"""What each image format looks like and can hold. Imports nothing heavy, so that `--help` can list them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+MAX_PIXELS = 10**9
+SIGNATURE_BYTES = 64
+DEPTHS = {"8": "uint8", "16": "uint16", "float": "float32"}
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    extensions: tuple[str, ...]
+    signature: bytes  # a regular expression for the first bytes
+    max_side: int = 0  # 0 for a format that is only read
+    max_bytes: int | None = None  # of the samples, where the file stores them raw
+    depths: tuple[str, ...] = ("8",)
+    spaces: tuple[str, ...] = ("grey", "rgb")
+    alpha: Literal["none", "binary", "full"] = "full"
+    grey_alpha: bool = False
+    frames: Literal["one", "animation", "pages"] = "one"
+    metadata: bool = True  # an ICC profile, EXIF and XMP
+    lossy: bool = False
+
+
+FORMATS = {
+    entry.name: entry
+    for entry in (
+        # The side is limited by libpng's default, which most readers keep.
+        Format(
+            "png",
+            (".png", ".apng"),
+            rb"\x89PNG\r\n\x1a\n",
+            10**6,
+            None,
+            ("8", "16"),
+            grey_alpha=True,
+            frames="animation",
+        ),
+        Format(
+            "jpeg",
+            (".jpg", ".jpeg", ".jpe", ".jfif"),
+            rb"\xff\xd8\xff",
+            65_500,
+            spaces=("grey", "rgb", "cmyk"),
+            alpha="none",
+            lossy=True,
+        ),
+        Format(
+            "tiff",
+            (".tif", ".tiff"),
+            rb"II[*+]\0|MM\0[*+]",
+            2**32 - 1,
+            depths=tuple(DEPTHS),
+            spaces=("grey", "rgb", "cmyk"),
+            grey_alpha=True,
+            frames="pages",
+        ),
+        Format("webp", (".webp",), rb"RIFF....WEBP", 16_383, spaces=("rgb",), frames="animation", lossy=True),
+        # libavif refuses to read more than 16384 x 16384 pixels.
+        Format("avif", (".avif",), rb"....ftyp(....)*?avi[fs]", 16_384, lossy=True),
+        Format("bmp", (".bmp",), rb"BM.{12}[\x0c-\x7c]\0\0\0", 2**31 - 1, 2**31 - 2**20, metadata=False),
+        Format("gif", (".gif",), rb"GIF8[79]a", 65_535, alpha="binary", frames="animation", metadata=False),
+        Format("heic", (".heic", ".heif", ".hif"), rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)"),
+    )
+}
+WRITABLE = tuple(name for name, entry in FORMATS.items() if entry.max_side)
+
+
+def format_of_content(head: bytes) -> Format | None:
+    head = head[:SIGNATURE_BYTES]
+    return next((entry for entry in FORMATS.values() if re.match(entry.signature, head, re.DOTALL)), None)
+
+
+def format_of_name(name: str | Path) -> Format | None:
+    extension = Path(name).suffix.lower()
+    return next((entry for entry in FORMATS.values() if extension in entry.extensions), None)
+
+
+def rewritable(source: Format) -> Format:
+    """The output format when none is named: the input's own, or PNG for one that is only read."""
+    return source if source.name in WRITABLE else FORMATS["png"]
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """The size and the kind of file to write. `None` follows the input."""
+
+    scale: float | None = None
+    width: int | None = None
+    height: int | None = None
+    format: str | None = None
+    depth: str | None = None
+    quality: int | None = None
+    background: tuple[int, int, int] | None = None
+    frame: int | None = None
+    dpi: float | Literal["keep"] | None = None
+    strip: bool = False
+    max_pixels: int = MAX_PIXELS

@@ -1,0 +1,147 @@
+"""Reading an image: the content decides the format, and the header is known before any pixel is decoded."""
+
+from __future__ import annotations
+
+import logging
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from sresolve.core.arrays import Size
+from sresolve.errors import SresolveError
+from sresolve.files.atomic import STDIO, Location, name_of
+from sresolve.files.colour import describes
+from sresolve.files.formats import FORMATS, MAX_PIXELS, SIGNATURE_BYTES, Format, format_of_content
+from sresolve.files.picture import Frame, FrameHeader, Header, Picture
+
+# For each EXIF orientation: whether to transpose, and the axes to flip after that.
+_TURNS: dict[int, tuple[bool, tuple[int, ...]]] = {
+    1: (False, ()),
+    2: (False, (1,)),
+    3: (False, (0, 1)),
+    4: (False, (0,)),
+    5: (True, ()),
+    6: (True, (1,)),
+    7: (True, (0, 1)),
+    8: (True, (0,)),
+}
+
+# These log remarks on sound files, which would reach stderr. Real damage raises an error.
+for _library in ("imagecodecs", "tifffile"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file whose header has been read, and the frames chosen from it."""
+
+    name: str
+    format: Format
+    header: Header
+    chosen: range
+
+    @property
+    def frames(self) -> list[FrameHeader]:
+        return [self.header.frames[index] for index in self.chosen]
+
+    @property
+    def plays(self) -> int | None:
+        return self.header.plays if len(self.chosen) > 1 else None
+
+    def decode(self) -> Picture:
+        with _decoding(self.name, self.format):
+            frames = [_upright(frame) for frame in self.header.decode(self.chosen)]
+            if [frame.size for frame in frames] != [frame.size for frame in self.frames]:
+                raise ValueError("the frames differ from what the header states")
+        for frame in frames:
+            # The extremes are finite only if every sample is, and finding them needs no copy.
+            if frame.pixels.dtype.kind == "f" and not np.isfinite([frame.pixels.min(), frame.pixels.max()]).all():
+                raise SresolveError(f"{self.name}: holds NaN or infinite samples; replace them with finite values")
+        return Picture(self.format, frames, self.plays)
+
+
+def open_image(location: Location, frame: int | None = None) -> Source:
+    """Read a file, a pipe or stdin, and parse its header. `frame` chooses one frame or page, from 0."""
+    name = name_of(location)
+    file_format, data = _read(location, name)
+    with _decoding(name, file_format):
+        header: Header = codec(file_format).read_header(data)
+        if not header.frames or not all(min(entry.stored_size) > 0 for entry in header.frames):
+            raise ValueError("it has no pixels")
+    count = len(header.frames)
+    if frame is not None and not 0 <= frame < count:
+        raise SresolveError(f"{name}: has no frame {frame}; give --frame from 0 to {count - 1}")
+    return Source(name, file_format, header, range(count) if frame is None else range(frame, frame + 1))
+
+
+def read_image(location: Location, *, frame: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:
+    """All frames of an image, upright and at their own depth."""
+    source = open_image(location, frame)
+    check_pixel_count(f"{source.name}: has", [entry.size for entry in source.frames], max_pixels)
+    return source.decode()
+
+
+def check_pixel_count(subject: str, sizes: Sequence[Size], max_pixels: int) -> None:
+    if (count := sum(rows * cols for rows, cols in sizes)) > max_pixels:
+        raise SresolveError(
+            f"{subject} {count:,} pixels, over the limit of {max_pixels:,}; raise --max-pixels if memory allows"
+        )
+
+
+def codec(file_format: Format) -> ModuleType:
+    """The module with this format's `read_header` and `write`. A run imports only the libraries that it needs."""
+    return import_module(f"sresolve.files.codecs.{file_format.name}")
+
+
+def _read(location: Location, name: str) -> tuple[Format, bytes]:
+    if location == STDIO and sys.stdin.isatty():
+        raise SresolveError("stdin: is a terminal; pipe an image in, or name a file")
+    try:
+        with nullcontext(sys.stdin.buffer) if location == STDIO else Path(location).open("rb") as file:
+            head = file.read(SIGNATURE_BYTES)
+            if file_format := format_of_content(head):
+                return file_format, head + file.read()
+    except IsADirectoryError as error:
+        raise SresolveError(f"{name}: is a folder; name an image, or use 'sresolve batch'") from error
+    except OSError as error:
+        raise SresolveError(f"{name}: cannot be read ({error.strerror}); check the name and permissions") from error
+    cause = "is not an image of a known format" if head else "is empty"
+    raise SresolveError(f"{name}: {cause}; give one of {', '.join(FORMATS).upper()}")
+
+
+@contextmanager
+def _decoding(name: str, file_format: Format) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except SresolveError as error:
+        raise SresolveError(f"{name}: {error}") from error
+    except MemoryError:
+        raise
+    except Exception as error:  # the decoders report bad data through almost every type of exception
+        raise SresolveError(
+            f"{name}: is a truncated or damaged {file_format.name.upper()} file ({str(error).strip()}); "
+            "get an intact copy"
+        ) from error
+
+
+def _upright(frame: Frame) -> Frame:
+    metadata, pixels, jpeg = frame.metadata, frame.pixels, frame.jpeg
+    transpose, flips = _TURNS[metadata.orientation]
+    if transpose:
+        pixels = pixels.swapaxes(0, 1)
+        jpeg = jpeg and jpeg.transposed()
+        metadata = replace(metadata, density=metadata.density and metadata.density[::-1])
+    for axis in flips:
+        pixels = np.flip(pixels, axis)
+        jpeg = jpeg and jpeg.flipped(axis, pixels.shape[axis])
+    if metadata.icc and not describes(metadata.icc, frame.space):
+        metadata = replace(metadata, icc=None)
+    return replace(frame, pixels=np.ascontiguousarray(pixels), jpeg=jpeg, metadata=replace(metadata, orientation=1))

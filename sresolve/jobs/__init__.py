@@ -1,0 +1,1 @@
+"""Whole tasks, from files in to an outcome out. Nothing here prints."""
