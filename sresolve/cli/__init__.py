@@ -8,7 +8,9 @@ from typing import Any, NoReturn
 
 import click
 
+from sresolve.cli.inspect import inspect
 from sresolve.cli.terminal import say
+from sresolve.cli.upscale import upscale
 from sresolve.errors import SresolveError
 
 INTERRUPTED = 130
@@ -58,3 +60,7 @@ def main() -> None:
       sresolve batch scans/ --out-dir big/ --scale 4
       sresolve eval --ref original.png
     """
+
+
+main.add_command(upscale)
+main.add_command(inspect)

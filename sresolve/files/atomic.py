@@ -7,7 +7,7 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
@@ -55,6 +55,22 @@ def check_destination(location: Location, *, force: bool = False, inputs: Iterab
             raise SresolveError(f"{name}: its folder does not exist; create {path.parent} first")
         if not os.access(path.parent, os.W_OK | os.X_OK):
             raise SresolveError(f"{name}: its folder is not writable; choose another folder")
+
+
+def check_destinations(locations: Sequence[Location], *, force: bool, inputs: Sequence[Location]) -> None:
+    """`check_destination` for the outputs of one run, which must also differ from one another."""
+    seen = set()
+    for location in locations:
+        check_destination(location, force=force, inputs=inputs)
+        if (key := canonical(location)) in seen:
+            raise SresolveError(f"{location}: is given for two outputs; give each its own name")
+        seen.add(key)
+
+
+def canonical(location: Location) -> str:
+    """Equal for two names that would be written to one place."""
+    name = STDIO if location == STDIO else str(_behind_links(location))
+    return name.casefold() if sys.platform in ("darwin", "win32") else name
 
 
 @contextmanager

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Sequence
 from dataclasses import replace
+from io import BytesIO
 from typing import Any
 
 import imagecodecs
@@ -11,7 +13,7 @@ import numpy as np
 
 from sresolve.core.arrays import Array
 from sresolve.files.depth import full_scale, in_bands, rounded
-from sresolve.files.picture import COLOUR_CHANNELS, Chunk, Frame, Metadata, Space
+from sresolve.files.picture import COLOUR_CHANNELS, Chunk, Frame, Metadata, Space, plain_space
 
 _PROFILE_SPACES: dict[Space, bytes] = {"grey": b"GRAY", "rgb": b"RGB ", "cmyk": b"CMYK"}
 _SRGB_CHROMATICITIES = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)  # white, red, green, blue
@@ -36,6 +38,15 @@ def standard_profile(name: str, **parameters: Any) -> bytes:
 
 def describes(profile: bytes, space: Space) -> bool:
     return profile[16:20] == _PROFILE_SPACES[space]
+
+
+def profile_name(profile: bytes) -> str:
+    from PIL import ImageCms
+
+    try:
+        return ImageCms.getProfileDescription(ImageCms.ImageCmsProfile(BytesIO(profile))).strip()
+    except (OSError, ImageCms.PyCMSError):
+        return "damaged"
 
 
 def cicp_chunks(primaries: int, transfer: int) -> tuple[Chunk, ...]:
@@ -136,6 +147,22 @@ def is_translucent(frame: Frame) -> bool:
 
 def without_alpha(frame: Frame) -> Frame:
     return replace(frame, pixels=frame.pixels[..., :-1], has_alpha=False) if frame.has_alpha else frame
+
+
+def with_alpha(pixels: Array) -> Array:
+    """Grey or RGB pixels with an alpha channel, opaque if they had none."""
+    if plain_space(pixels.shape[2])[0]:
+        return pixels
+    return np.pad(pixels, ((0, 0), (0, 0), (0, 1)), constant_values=full_scale(pixels.dtype))
+
+
+def alike(frames: Sequence[Frame]) -> list[Frame]:
+    """An animation's frames with the same channels: colour if one has it, and alpha if one uses it."""
+    if any(frame.space == "rgb" for frame in frames):
+        frames = [frame if frame.space == "rgb" else in_srgb(frame) for frame in frames]
+    if all(map(is_opaque, frames)):
+        return [without_alpha(frame) for frame in frames]
+    return [replace(frame, pixels=with_alpha(frame.pixels), has_alpha=True) for frame in frames]
 
 
 def flattened(frame: Frame, background: tuple[int, int, int]) -> Frame:

@@ -16,7 +16,7 @@ _BAND_PIXELS = 1 << 18
 
 def full_scale(dtype: DTypeLike) -> float:
     """The value of white, and of opaque."""
-    return 1.0 if np.dtype(dtype).kind == "f" else int(np.iinfo(np.dtype(dtype)).max)
+    return 1.0 if np.dtype(dtype).kind == "f" else int(np.iinfo(np.dtype(dtype).name).max)
 
 
 def in_bands(convert: Callable[[Array], Array], pixels: Array) -> Array:
@@ -32,7 +32,7 @@ def in_bands(convert: Callable[[Array], Array], pixels: Array) -> Array:
 
 def rounded(values: Array, dtype: DTypeLike) -> Array:
     if np.dtype(dtype).kind != "f":
-        limits = np.iinfo(np.dtype(dtype))
+        limits = np.iinfo(np.dtype(dtype).name)
         values = np.clip(np.rint(values), limits.min, limits.max)
     return values.astype(dtype)
 

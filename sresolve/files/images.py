@@ -17,7 +17,7 @@ import numpy as np
 from sresolve.core.arrays import Size
 from sresolve.errors import SresolveError
 from sresolve.files.atomic import STDIO, Location, name_of
-from sresolve.files.colour import describes
+from sresolve.files.colour import alike, describes
 from sresolve.files.formats import FORMATS, MAX_PIXELS, SIGNATURE_BYTES, Format, format_of_content
 from sresolve.files.picture import Frame, FrameHeader, Header, Picture
 
@@ -55,11 +55,14 @@ class Source:
     def plays(self) -> int | None:
         return self.header.plays if len(self.chosen) > 1 else None
 
-    def decode(self) -> Picture:
+    def decode(self, max_pixels: int) -> Picture:
+        check_pixel_count(f"{self.name}: has", [frame.size for frame in self.frames], max_pixels)
         with _decoding(self.name, self.format):
             frames = [_upright(frame) for frame in self.header.decode(self.chosen)]
             if [frame.size for frame in frames] != [frame.size for frame in self.frames]:
                 raise ValueError("the frames differ from what the header states")
+            if self.header.plays is not None and len(self.header.frames) > 1:
+                frames = alike(frames)
         for frame in frames:
             # The extremes are finite only if every sample is, and finding them needs no copy.
             if frame.pixels.dtype.kind == "f" and not np.isfinite([frame.pixels.min(), frame.pixels.max()]).all():
@@ -83,9 +86,7 @@ def open_image(location: Location, frame: int | None = None) -> Source:
 
 def read_image(location: Location, *, frame: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:
     """All frames of an image, upright and at their own depth."""
-    source = open_image(location, frame)
-    check_pixel_count(f"{source.name}: has", [entry.size for entry in source.frames], max_pixels)
-    return source.decode()
+    return open_image(location, frame).decode(max_pixels)
 
 
 def check_pixel_count(subject: str, sizes: Sequence[Size], max_pixels: int) -> None:

@@ -27,7 +27,7 @@ DAMAGED_EXIF = "its EXIF block is damaged and was left out"
 
 _WIDTH, _HEIGHT, _PIXELS_ACROSS, _PIXELS_DOWN = 256, 257, 40962, 40963
 _FOCAL_PLANE_RESOLUTION = (41486, 41487)
-_INTEROP_INDEX = 1
+_INTEROP_INDEX, _GPS_LATITUDE = 1, 2
 # Where strips, sub-images and thumbnails lay in the old file, and where the subject lay on the old grid.
 _STALE_TAGS = (273, 279, 330, 513, 514, 37396, 41492)
 # Previews, and pointers to data that followed the old picture: gain maps, depth maps and motion clips.
@@ -74,6 +74,20 @@ def completed(metadata: Metadata) -> Metadata:
         return replace(metadata, exif=exif.tobytes())
     except EXIF_ERRORS:
         return replace(metadata, exif=None, notes=(*metadata.notes, DAMAGED_EXIF))
+
+
+def exif_summary(block: bytes) -> dict[str, Any]:
+    """The descriptive tags by name, and whether there is a location."""
+    from PIL.ExifTags import TAGS
+
+    exif = parse_exif(block)
+    texts = {TAGS[code].lower(): exif.get(code) for code in DESCRIPTIVE_TAGS}
+    summary = {
+        name: text.encode("latin-1").decode(errors="replace").strip("\0 ")
+        for name, text in texts.items()
+        if isinstance(text, str)
+    }
+    return {**summary, "location": _GPS_LATITUDE in exif.get_ifd(GPS_DIRECTORY)}
 
 
 def valid_orientation(code: Any) -> int:

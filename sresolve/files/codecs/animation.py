@@ -21,7 +21,7 @@ def changes(frames: Sequence[Array], step: int = 1) -> Iterator[tuple[int, int, 
     """
     yield 0, 0, frames[0]
     for previous, current in pairwise(frames):
-        differs = np.atleast_3d(previous != current).any(axis=2)
+        differs = np.asarray(np.atleast_3d(previous != current).any(axis=2))
         differs[0, 0] |= not differs.any()
         rows, cols = np.flatnonzero(differs.any(axis=1)), np.flatnonzero(differs.any(axis=0))
         top, left = int(rows[0]) // step * step, int(cols[0]) // step * step

@@ -11,7 +11,7 @@ import imagecodecs
 import numpy as np
 from PIL.AvifImagePlugin import AvifImageFile
 
-from sresolve.files.codecs.pillow import embedded, header_of, save
+from sresolve.files.codecs.pillow import embedded, encoded, header_of
 from sresolve.files.colour import cicp_chunks
 from sresolve.files.depth import widened
 from sresolve.files.picture import Frame, Header, Picture, plain_space
@@ -48,12 +48,13 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
     frame = picture.frames[0]
     subsampling = "4:0:0" if frame.space == "grey" else "4:4:4"
     # libaom codes differently on one thread than on several, so the count must not follow the machine.
-    save(
-        file,
-        frame,
-        ".avif",
-        quality=quality or _DEFAULT_QUALITY,
-        subsampling=subsampling,
-        max_threads=1,
-        **embedded(frame.metadata),
+    file.write(
+        encoded(
+            frame,
+            ".avif",
+            quality=quality or _DEFAULT_QUALITY,
+            subsampling=subsampling,
+            max_threads=1,
+            **embedded(frame.metadata),
+        )
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from io import BytesIO
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def read_header(data: bytes) -> Header:
     except ImportError as error:
         raise SresolveError("is a HEIC file, which needs an extra; run: pip install 'sresolve[heic]'") from error
     container = pillow_heif.open_heif(BytesIO(data), convert_hdr_to_8bit=False)
-    image = container[container.primary_index]
+    image: Any = container[container.primary_index]
     # libheif turns the pixels as the container says; EXIF only repeats that.
     metadata = replace(metadata_of(image.info), orientation=1)
     if not metadata.icc and (codes := image.info.get("nclx_profile")):

@@ -9,7 +9,7 @@ from typing import IO
 from PIL.JpegImagePlugin import JpegImageFile
 
 from sresolve.core.imaging.jpeg import JpegDamage
-from sresolve.files.codecs.pillow import embedded, metadata_of, pixels_of, save
+from sresolve.files.codecs.pillow import embedded, encoded, metadata_of, pixels_of
 from sresolve.files.picture import COLOUR_CHANNELS, Frame, FrameHeader, Header, Picture
 
 _DEFAULT_QUALITY = 95
@@ -43,12 +43,13 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
     frame = picture.frames[0]
     dpi = frame.metadata.dpi
     resolution = {"dpi": dpi} if dpi and max(dpi) <= _MAX_JFIF_DPI else {}
-    save(
-        file,
-        frame,
-        ".jpg",
-        quality=quality or _DEFAULT_QUALITY,
-        subsampling="4:4:4",
-        **resolution,
-        **embedded(frame.metadata),
+    file.write(
+        encoded(
+            frame,
+            ".jpg",
+            quality=quality or _DEFAULT_QUALITY,
+            subsampling="4:4:4",
+            **resolution,
+            **embedded(frame.metadata),
+        )
     )

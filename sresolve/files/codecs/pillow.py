@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from io import BytesIO
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageFile
@@ -56,15 +56,18 @@ def header_of(plugin: type[ImageFile.ImageFile], data: bytes) -> Header:
     return Header([entry] * getattr(image, "n_frames", 1), decode, image.info.get("loop"))
 
 
-def save(file: IO[bytes], frame: Frame, extension: str, **options: Any) -> None:
+def encoded(frame: Frame, extension: str, **options: Any) -> bytes:
+    """The file's bytes. Given a real file, Pillow would not notice that a full disk took only part of a write."""
     import imageio.v3 as iio
 
     pixels = frame.pixels[..., 0] if frame.pixels.shape[2] == 1 else frame.pixels
     mode = "CMYK" if frame.space == "cmyk" else None
-    iio.imwrite(file, pixels, plugin="pillow", extension=extension, mode=mode, is_batch=False, **options)
+    return bytes(
+        iio.imwrite("<bytes>", pixels, plugin="pillow", extension=extension, mode=mode, is_batch=False, **options)
+    )
 
 
 def embedded(metadata: Metadata) -> dict[str, bytes]:
-    """The options of `save` that embed the metadata."""
+    """The options of `encoded` that embed the metadata."""
     blocks = {"icc_profile": metadata.icc, "exif": metadata.exif, "xmp": metadata.xmp}
     return {name: block for name, block in blocks.items() if block}

@@ -15,6 +15,7 @@ import numpy as np
 from sresolve.core.arrays import Array, Size
 from sresolve.files.codecs.animation import changes
 from sresolve.files.codecs.png_chunks import SIGNATURE, View, metadata_chunks, read_metadata, split, write_chunk
+from sresolve.files.colour import with_alpha
 from sresolve.files.depth import full_scale, rounded
 from sresolve.files.picture import Frame, FrameHeader, Header, Picture, plain_space
 
@@ -105,10 +106,7 @@ def _decoded_part(control: _Control, pieces: Sequence[memoryview], found: dict[b
     tables = [(kind, found[kind]) for kind in (b"PLTE", b"tRNS") if kind in found]
     for kind, body in (*tables, *((b"IDAT", piece) for piece in pieces), (b"IEND", memoryview(b""))):
         write_chunk(still, kind, body)
-    patch = _decoded(still.getvalue())
-    if plain_space(patch.shape[2])[0]:
-        return patch
-    return np.pad(patch, ((0, 0), (0, 0), (0, 1)), constant_values=full_scale(patch.dtype))
+    return with_alpha(_decoded(still.getvalue()))
 
 
 def _over(above: Array, beneath: Array) -> Array:

@@ -112,7 +112,7 @@ def _frame(page: Any, metadata: Metadata) -> Frame:
 
 def _through_palette(samples: Array, page: Any) -> Array:
     palette = page.colormap.T
-    # Entries have 16 bits, but nearly always hold 8: repeated, in the upper byte or, against the standard, in the lower.
+    # Entries have 16 bits, but nearly always hold 8: repeated, or in one of the two bytes.
     high, low = (palette >> 8).astype(np.uint8), palette.astype(np.uint8)
     if samples.itemsize == 1 and (not high.any() or not low.any() or (high == low).all()):
         palette = high | low

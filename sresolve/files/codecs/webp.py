@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import struct
 from dataclasses import replace
-from io import BytesIO
 from typing import IO, Any
 
 from PIL.WebPImagePlugin import WebPImageFile
 
 from sresolve.files.codecs.animation import changes, ticks
-from sresolve.files.codecs.pillow import embedded, header_of, save
+from sresolve.files.codecs.pillow import embedded, encoded, header_of
 from sresolve.files.metadata import EXIF_PREFIX
 from sresolve.files.picture import Frame, Header, Picture
 
@@ -26,7 +25,7 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
     coding: dict[str, Any] = {"lossless": True, "exact": True} if quality is None else {"quality": quality}
     first = picture.frames[0]
     if picture.plays is None:
-        save(file, first, ".webp", **coding, **embedded(first.metadata))
+        file.write(encoded(first, ".webp", **coding, **embedded(first.metadata)))
         return
     icc, exif, xmp = first.metadata.icc, first.metadata.exif, first.metadata.xmp
     flags = (
@@ -50,9 +49,7 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
 
 def _bitstream(frame: Frame, coding: dict[str, Any]) -> bytes:
     """The chunks of a still that hold its pixels: all but the file header and the ten bytes of VP8X."""
-    still = BytesIO()
-    save(still, frame, ".webp", **coding)
-    chunks = still.getvalue()[12:]
+    chunks = encoded(frame, ".webp", **coding)[12:]
     return chunks[18:] if chunks.startswith(b"VP8X") else chunks
 
 

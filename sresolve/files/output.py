@@ -1,0 +1,167 @@
+"""Fitting a picture to its output format. Whatever would be lost by a guess is refused before the enlargement."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from sresolve.core.arrays import Array, Size
+from sresolve.errors import SettingsError, SresolveError
+from sresolve.files import colour
+from sresolve.files.atomic import Location, is_stream, write_atomically
+from sresolve.files.depth import has_fixed_range, measured_range, with_dtype
+from sresolve.files.formats import DEPTHS, FORMATS, WRITABLE, FileOptions, Format, format_of_name
+from sresolve.files.images import Source, check_pixel_count, codec
+from sresolve.files.metadata import corrected
+from sresolve.files.picture import Frame, Metadata, Picture
+
+# A JPEG segment holds 65,533 bytes, which XMP shares with the name of its namespace.
+_MAX_JPEG_EXIF, _MAX_JPEG_XMP = 65_533, 65_504
+
+
+def named_format(destination: Location, options: FileOptions) -> Format | None:
+    """The format that --format or the extension asks for. None for a stream that names none."""
+    if options.format:
+        return FORMATS[options.format]
+    named = format_of_name(destination)
+    if named and named.name in WRITABLE:
+        return named
+    if not named and is_stream(destination):
+        return None
+    extension = Path(destination).suffix
+    cause = f"cannot write {extension} files" if extension else "has no extension"
+    raise SettingsError(f"{destination}: {cause}; use the extension or --format of {', '.join(WRITABLE)}")
+
+
+def check_header(source: Source, sizes: Sequence[Size], target: Format, options: FileOptions) -> None:
+    """The refusals that need no pixels."""
+    name, kind = source.name, target.name.upper()
+    if options.depth and options.depth not in target.depths:
+        raise SettingsError(f"{name}: {kind} is not written with --depth {options.depth}; write TIFF, or leave it out")
+    if options.quality and not target.lossy:
+        raise SettingsError(f"{name}: {kind} has no --quality; write JPEG, WebP or AVIF, or leave it out")
+    animated = source.plays is not None
+    if len(sizes) > 1 and target.frames != "pages" and not (animated and target.frames == "animation"):
+        what, holders = ("frames", "PNG, WebP or GIF") if animated else ("pages", "TIFF")
+        raise SresolveError(
+            f"{name}: has {len(sizes)} {what}, which {kind} cannot hold; choose one with --frame N, or write {holders}"
+        )
+    check_pixel_count(f"{name}: the result would have", sizes, options.max_pixels)
+    for rows, cols in sizes:
+        if max(rows, cols) > target.max_side or 4 * rows * cols > (target.max_bytes or np.inf):
+            limit = f"{target.max_bytes / 2**30:.0f} GiB" if target.max_bytes else f"{target.max_side:,} pixels a side"
+            raise SresolveError(
+                f"{name}: the result would be {cols}x{rows}, and {kind} ends at {limit}; lower the scale, or write TIFF"
+            )
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The output file, except that its pixels are not yet enlarged or cut to their final depth."""
+
+    picture: Picture
+    dtypes: Sequence[str]
+    notes: tuple[str, ...]
+
+    def with_pixels(self, enlarged: Sequence[Array]) -> Picture:
+        parts = zip(self.picture.frames, enlarged, self.dtypes, strict=True)
+        frames = [with_dtype(replace(frame, pixels=pixels, jpeg=None), dtype) for frame, pixels, dtype in parts]
+        return replace(self.picture, frames=frames)
+
+
+def draft_output(name: str, picture: Picture, sizes: Sequence[Size], target: Format, options: FileOptions) -> Draft:
+    """Everything that can be converted at the input's size, where it is cheapest and the enlargement gains by it."""
+    notes = [note for frame in picture.frames for note in frame.metadata.notes]
+    dtypes = [_final_dtype(name, frame, target, options) for frame in picture.frames]
+    span = None
+    if measured := [frame for frame, dtype in zip(picture.frames, dtypes, strict=True) if _is_scaled(frame, dtype)]:
+        span = measured_range(measured)
+        if span != (0, 1):
+            notes.append(f"samples from {span[0]:g} to {span[1]:g} were spread from black to white")
+    frames = []
+    for frame, dtype, size in zip(picture.frames, dtypes, sizes, strict=True):
+        if _is_scaled(frame, dtype):
+            frame = with_dtype(frame, "uint16", span)
+        elif dtype != "uint8":
+            frame = with_dtype(frame, dtype, None if has_fixed_range(frame.pixels.dtype) else (0, 1))
+        if colour.is_hdr(frame.metadata) and target.name != "png":
+            raise SresolveError(f"{name}: is HDR, and only PNG output can say so; write PNG")
+        frame = _in_held_space(name, _with_held_alpha(name, frame, target, options), target)
+        frames.append(replace(frame, metadata=_output_metadata(name, frame, size, target, options)))
+
+    if not target.metadata and not options.strip and any(f.metadata.exif or f.metadata.xmp for f in picture.frames):
+        notes.append(f"{target.name.upper()} holds no EXIF or XMP, so they were left out")
+    if picture.plays is not None and target.frames == "pages":
+        notes.append("the frames became pages, which have no timing")
+    return Draft(Picture(target, frames, picture.plays), dtypes, tuple(dict.fromkeys(notes)))
+
+
+def write_image(destination: Location, picture: Picture, quality: int | None = None) -> None:
+    """Write, in one atomic step, a picture that its format can hold."""
+    with write_atomically(destination) as file:
+        codec(picture.format).write(file, picture, quality)
+
+
+def _final_dtype(name: str, frame: Frame, target: Format, options: FileOptions) -> str:
+    dtype = frame.pixels.dtype.name
+    if options.depth:
+        return DEPTHS[options.depth]
+    if "float" in target.depths:
+        return dtype
+    if not has_fixed_range(dtype):
+        raise SresolveError(
+            f"{name}: has {dtype} samples, whose range {target.name.upper()} cannot hold; "
+            f"convert them with --depth {target.depths[-1]}, or write TIFF"
+        )
+    return dtype if "16" in target.depths else "uint8"
+
+
+def _is_scaled(frame: Frame, dtype: str) -> bool:
+    return has_fixed_range(dtype) and not has_fixed_range(frame.pixels.dtype)
+
+
+def _with_held_alpha(name: str, frame: Frame, target: Format, options: FileOptions) -> Frame:
+    if options.background:
+        return colour.flattened(frame, options.background)
+    if target.alpha == "full" or (target.alpha == "binary" and not colour.is_translucent(frame)):
+        return frame
+    if colour.is_opaque(frame):
+        return colour.without_alpha(frame)
+    raise SresolveError(
+        f"{name}: has {'partial ' * (target.alpha == 'binary')}transparency, which {target.name.upper()} cannot hold; "
+        "flatten it with --background COLOUR, or write PNG"
+    )
+
+
+def _in_held_space(name: str, frame: Frame, target: Format) -> Frame:
+    if frame.extra_bands and target.name != "tiff":
+        raise SresolveError(f"{name}: has {frame.pixels.shape[2]} bands, which only TIFF can hold; write TIFF")
+    holds_space = frame.space in target.spaces and (frame.space != "grey" or not frame.has_alpha or target.grey_alpha)
+    if not holds_space or (not target.metadata and colour.profile_of(frame)):
+        try:
+            return colour.in_srgb(frame)
+        except RuntimeError as error:
+            raise SresolveError(f"{name}: its colour profile cannot be applied ({error}); write TIFF") from error
+    return frame
+
+
+def _output_metadata(name: str, frame: Frame, size: Size, target: Format, options: FileOptions) -> Metadata:
+    metadata = frame.metadata
+    down, across = (new / old for new, old in zip(size, frame.size, strict=True))
+    if options.dpi not in (None, "keep"):
+        metadata = replace(metadata, density=(float(options.dpi), float(options.dpi)), per_inch=True)
+    elif metadata.density and options.dpi is None and (metadata.per_inch or target.name == "tiff"):
+        metadata = replace(metadata, density=(metadata.density[0] * across, metadata.density[1] * down))
+    if target.name != "png":
+        metadata = replace(metadata, icc=colour.profile_of(frame))
+    if options.strip or not target.metadata:
+        return replace(metadata, exif=None, xmp=None, text_chunks=())
+    metadata = corrected(metadata, size, across, dpi_in_exif=target.name in ("webp", "avif"))
+    if target.name == "jpeg" and (
+        len(metadata.exif or b"") > _MAX_JPEG_EXIF or len(metadata.xmp or b"") > _MAX_JPEG_XMP
+    ):
+        raise SresolveError(f"{name}: its EXIF or XMP is over JPEG's 64 KiB; drop them with --strip, or write PNG")
+    return metadata
