@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
+from sresolve.cli.eval import evaluate
 from sresolve.cli.inspect import inspect
 from sresolve.cli.terminal import say
 from sresolve.cli.upscale import upscale
@@ -63,4 +64,5 @@ def main() -> None:
 
 
 main.add_command(upscale)
+main.add_command(evaluate)
 main.add_command(inspect)
