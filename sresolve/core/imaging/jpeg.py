@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sresolve.core.arrays import Floats, Size
+from sresolve.core.arrays import Array, Floats, Indices, Size
 
 BLOCK = 8
 
@@ -45,9 +45,7 @@ class JpegDamage:
 
     @property
     def quality(self) -> int:
-        """The libjpeg quality whose luma table is nearest."""
-        tables = np.array([_scaled(_LUMA_STEPS, quality) for quality in range(1, 101)])
-        return int(np.abs(np.log(tables / np.maximum(self.luma, 1))).sum(axis=1).argmin()) + 1
+        return nearest_quality(np.array(self.luma), np.arange(BLOCK**2))
 
     def transposed(self) -> JpegDamage:
         luma, chroma = (
@@ -64,6 +62,12 @@ class JpegDamage:
     def seen_from(self, top: int, left: int) -> JpegDamage:
         """For a crop whose first pixel is (top, left)."""
         return replace(self, origin=((self.origin[0] - top) % BLOCK, (self.origin[1] - left) % BLOCK))
+
+
+def nearest_quality(steps: Array, frequencies: Indices) -> int:
+    """The libjpeg quality whose luma table is nearest to these steps at these places."""
+    tables = np.array([_scaled(_LUMA_STEPS, quality) for quality in range(1, 101)])[:, frequencies]
+    return int(np.abs(np.log(tables / np.maximum(steps, 1))).sum(axis=1).argmin()) + 1
 
 
 def _scaled(steps: object, quality: int) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 from sresolve.core import parallel
 from sresolve.core.arrays import Array, Floats, Size
 
-_BLOCK = 32  # source or target pixels in one dense block: more wastes products on zeros, fewer wastes calls
+BLOCK = 32  # source or target pixels in one dense block: more wastes products on zeros, fewer wastes calls
 _STRIP_PIXELS = 1 << 19
 
 
@@ -43,6 +43,7 @@ def _keys_cubic(offsets: Floats) -> Floats:
 
 CUBIC = Filter(_keys_cubic, 2)
 LANCZOS = Filter(lambda x: np.sinc(x) * np.sinc(x / 3) * (np.abs(x) < 3), 3)
+TRIANGLE = Filter(lambda x: np.maximum(1 - np.abs(x), 0), 1)
 BOX = Filter(lambda x: (np.abs(x) < 0.5).astype(float), 0.5)
 
 
@@ -99,7 +100,7 @@ def axis(
     if filter.normalised:
         weights = weights / weights.sum(axis=1, keepdims=True)
     taps = taps.clip(0, n_source - 1)
-    step = max(4, round(_BLOCK / max(pitch, 1)))
+    step = max(4, round(BLOCK / max(pitch, 1)))
     targets = np.arange(n_target)
     firsts = taps[::step, 0]
     columns = taps - firsts[targets // step, None]

@@ -1,0 +1,76 @@
+"""Chroma: enlarged by the linear inverse of the degradation, then given the detail that luma gained.
+
+Near an edge, chroma is close to a linear function of luma. The local slope of that function carries luma's new
+detail over, which sharpens colour edges without enlarging three planes in full.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sresolve.core.arrays import Floats
+from sresolve.core.imaging import resample
+from sresolve.core.imaging.back_projection import inverse_axes
+from sresolve.core.imaging.degradation import Degradation
+from sresolve.core.imaging.resample import TRIANGLE, Axis, Filter, smooth
+
+_NEIGHBOURS = Filter.sampled(np.arange(-1.0, 2), np.array([1.0, 2, 1]))
+_SUBSAMPLED = Filter.sampled(np.arange(-2.0, 3), np.array([1.0, 4, 6, 4, 1]))  # JPEG's halving and doubling
+_UNCHANGED = Filter.sampled(np.zeros(1), np.ones(1))
+TUNE = {"floor": 2.0, "jfloor": 4.0}
+
+
+@dataclass(frozen=True)
+class GuidedChroma:
+    planes: Floats  # luma as blurred as the chroma is, then the chroma
+    slopes: Floats
+    inverse: tuple[Axis, Axis]
+    interpolation: tuple[Axis, Axis]
+
+    @classmethod
+    def of(cls, planes: Floats, degradation: Degradation, scale: int) -> GuidedChroma:
+        window, floor = _NEIGHBOURS, TUNE["floor"] + degradation.noise**2
+        if degradation.jpeg and degradation.jpeg.subsampling != (1, 1):
+            down, across = (_SUBSAMPLED if step > 1 else _UNCHANGED for step in degradation.jpeg.subsampling)
+            blurred = resample.apply(planes[:1], *resample.axes((down, across), planes.shape, planes[0].shape))
+            planes, window, floor = np.concatenate([blurred, planes[1:]]), _SUBSAMPLED, floor + TUNE["jfloor"]
+        size = planes.shape[1] * scale, planes.shape[2] * scale
+        return cls(
+            planes,
+            _slopes(_detail(planes, window), window, floor),
+            inverse_axes(degradation, planes.shape, scale),
+            resample.axes((TRIANGLE, TRIANGLE), planes.shape, size),
+        )
+
+    def enlarge(self, luma: Floats, span: slice) -> Floats:
+        """Rows `span` of all the enlarged planes, given those rows of luma."""
+        planes, slopes = (
+            resample.apply_to_strip(source[:, down.source_span(span)], down, across, span)
+            for source, (down, across) in ((self.planes, self.inverse), (self.slopes, self.interpolation))
+        )
+        slopes *= np.subtract(luma, planes[0], out=planes[0])
+        planes[1:] += slopes
+        planes[0] = luma
+        return planes
+
+
+def edge_energies(planes: Floats) -> Floats:
+    """The energy in strong edges of luma, and in those of chroma that luma does not explain."""
+    detail = _detail(planes, _NEIGHBOURS)
+    detail[1:] -= _slopes(detail, _NEIGHBOURS, TUNE["floor"]) * detail[0]
+    energies = np.square(np.maximum(np.abs(detail) - 3, 0)).sum(axis=(1, 2))
+    return np.array([energies[0], energies[1:].sum()])
+
+
+def _detail(planes: Floats, window: Filter) -> Floats:
+    smoothed = smooth(planes, window)
+    return np.subtract(planes, smoothed, out=smoothed)
+
+
+def _slopes(detail: Floats, window: Filter, floor: float) -> Floats:
+    moments = smooth(detail * detail[0], window)
+    moments[0] += floor
+    moments[1:] /= moments[0]
+    return moments[1:]

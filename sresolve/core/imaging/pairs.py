@@ -1,0 +1,83 @@
+"""Self-reduction: the input degraded once more, paired with what it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from sresolve.core import parallel
+from sresolve.core.arrays import Array, Floats, Size
+from sresolve.core.imaging.degradation import Degradation
+from sresolve.core.imaging.resample import resize
+from sresolve.core.imaging.tiles import TURNS, Turn, turned
+
+_LEAST_SIDE = 4  # of a reduced plane
+_BLOCK = 8  # side of a held-out block, in reduced pixels
+_BLOCKS_PER_HELD_OUT = 7
+
+
+@dataclass(frozen=True)
+class Pair:
+    low: Floats
+    high: Floats
+    held_out: Array  # bool, like `high`: the same places of the picture in every copy
+    is_own: bool  # neither turned nor rescaled
+
+
+@dataclass(frozen=True)
+class Variant:
+    rescale: float
+    turn: Turn
+    phase: Size
+
+
+def variants(scale: int, rescales: Sequence[float]) -> list[Variant]:
+    """The ways to make a pair, most useful first. Without `rescales`, only the paper's one."""
+    if not rescales:
+        return [Variant(1.0, TURNS[0], (0, 0))]
+    phases = [(row, (row + shift) % scale) for shift, row in product(range(scale), repeat=2)]
+    ways = [Variant(1.0, TURNS[0], phase) for phase in phases]
+    for first, rescale, (index, turn) in product(range(len(phases)), rescales, enumerate(TURNS)):
+        if index or rescale != 1:
+            ways.append(Variant(rescale, turn, phases[(first + index) % len(phases)]))
+    return ways
+
+
+def make_pairs(
+    sources: Sequence[tuple[Floats, Size]],
+    degradation: Degradation,
+    scale: int,
+    ways: Sequence[Variant],
+    total_pixels: int,
+    seed: int,
+) -> list[Pair]:
+    """Pairs from planes and their corners in the frame, until the reduced planes hold `total_pixels`."""
+
+    def affordable() -> Iterator[tuple[Floats, Size, Variant]]:
+        spent = 0.0
+        for way, (plane, corner) in product(ways, sources):
+            if spent < total_pixels and round(min(plane.shape) * way.rescale) - max(way.phase) >= _LEAST_SIDE * scale:
+                spent += plane.size * (way.rescale / scale) ** 2
+                yield plane, corner, way
+
+    def make(job: tuple[int, tuple[Floats, Size, Variant]]) -> Pair:
+        index, (plane, corner, way) = job
+        size = round(plane.shape[0] * way.rescale), round(plane.shape[1] * way.rescale)
+        rows, cols = (
+            ((np.arange(n) / way.rescale + at) // (_BLOCK * scale)).astype(int)
+            for n, at in zip(size, corner, strict=True)
+        )
+        held_out = ((3 * rows + 4) % _BLOCKS_PER_HELD_OUT)[:, None] == cols % _BLOCKS_PER_HELD_OUT
+        high = np.ascontiguousarray(_framed(plane if way.rescale == 1 else resize(plane, size), way, scale))
+        low = degradation.apply(high, scale, np.random.default_rng((seed, index)))
+        return Pair(low, high, _framed(held_out, way, scale), way.rescale == 1 and way.turn == TURNS[0])
+
+    return parallel.run(make, enumerate(affordable()))
+
+
+def _framed(plane: Array, way: Variant, scale: int) -> Array:
+    shifted = turned(plane, way.turn)[way.phase[0] :, way.phase[1] :]
+    return shifted[: shifted.shape[0] // scale * scale, : shifted.shape[1] // scale * scale]

@@ -1,0 +1,82 @@
+"""Cutting planes into tiles and sliding windows, and turning them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+
+from sresolve.core import parallel
+from sresolve.core.arrays import Array, Floats, Size
+
+Tile = tuple[slice, slice]
+
+# (transpose, flip top to bottom, flip left to right), ordered so that the first 2 or 4 differ the most.
+TURNS = ((0, 0, 0), (1, 1, 1), (0, 1, 1), (1, 0, 0), (0, 0, 1), (1, 1, 0), (0, 1, 0), (1, 0, 1))
+Turn = tuple[int, int, int]
+
+
+def tiles(shape: tuple[int, ...], largest: Size) -> list[Tile]:
+    return list(product(parallel.spans(shape[0], largest[0]), parallel.spans(shape[1], largest[1])))
+
+
+def tile_size(tile: Tile) -> Size:
+    return tile[0].stop - tile[0].start, tile[1].stop - tile[1].start
+
+
+def scaled(tile: Tile, factor: int) -> Tile:
+    rows, cols = (slice(span.start * factor, span.stop * factor) for span in tile)
+    return rows, cols
+
+
+def grown(tile: Tile, before: int, after: int) -> Tile:
+    rows, cols = (slice(span.start - before, span.stop + after) for span in tile)
+    return rows, cols
+
+
+def cut(plane: Floats, tile: Tile) -> Floats:
+    """The tile, which may reach past the plane: there the edge repeats."""
+    if all(span.start >= 0 and span.stop <= side for span, side in zip(tile, plane.shape, strict=True)):
+        return plane[tile]
+    rows, cols = (
+        np.arange(span.start, span.stop).clip(0, side - 1) for span, side in zip(tile, plane.shape, strict=True)
+    )
+    return plane[:, cols[0] : cols[-1] + 1][rows].take(cols - cols[0], axis=1)
+
+
+def windows(plane: Floats, cells: Tile, size: int, step: int = 1) -> Floats:
+    """A (size, size, rows, cols) view: the window centred on each cell, a cell being `step` pixels square."""
+    before = (size - step) // 2
+    region = cut(plane, grown(scaled(cells, step), before, size - step - before))
+    return sliding(region, size, step)
+
+
+def sliding(region: Floats, size: int, step: int = 1) -> Floats:
+    down, across = region.strides
+    shape = size, size, (region.shape[0] - size) // step + 1, (region.shape[1] - size) // step + 1
+    return np.lib.stride_tricks.as_strided(region, shape, (down, across, down * step, across * step), writeable=False)
+
+
+def add_windows(patches: Floats, step: int) -> Floats:
+    """The transpose of `sliding`: (size, size, rows, cols) patches summed where they overlap."""
+    size, _, rows, cols = patches.shape
+    region = np.zeros(((rows - 1) * step + size, (cols - 1) * step + size), np.float32)
+    for top, left in product(range(size), repeat=2):
+        region[top : top + rows * step : step, left : left + cols * step : step] += patches[top, left]
+    return region
+
+
+def turned(plane: Array, turn: Turn) -> Array:
+    return (plane.T if turn[0] else plane)[:: 1 - 2 * turn[1], :: 1 - 2 * turn[2]]
+
+
+def mean_over_turns(count: int, result_of: Callable[[Turn], Floats]) -> Floats:
+    """The mean of results for the first `count` turns of a picture, each turned back."""
+    total = result_of(TURNS[0])
+    for turn in TURNS[1:count]:
+        view = turned(total, turn)
+        view += result_of(turn)
+    if count > 1:
+        total /= count
+    return total

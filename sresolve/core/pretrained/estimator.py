@@ -1,0 +1,93 @@
+"""The sampling kernel and the noise level, estimated from a picture's pixels.
+
+A few 3x3 layers measure each patch, attention pools the patches, and the result is a probability for each candidate
+kernel and noise level. The estimate lies between the candidates.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sresolve.core.arrays import Floats
+from sresolve.core.imaging.degradation import Degradation
+from sresolve.core.imaging.jpeg import JpegDamage
+from sresolve.core.imaging.kernel import Kernel
+from sresolve.core.imaging.tiles import sliding
+from sresolve.core.pretrained.conditions import conditions
+from sresolve.core.pretrained.evidence import BLURS, CANDIDATES, NOISES, PATCH, telling_patches
+from sresolve.core.pretrained.layers import convolve, fold_biases, silu, stacked
+from sresolve.core.pretrained.network import Weights
+from sresolve.settings import KERNELS
+
+_PIXELS_PER_PATCH = 3000
+_LEAST_PATCHES, _MOST_PATCHES = 8, 48
+TUNE = {"sharp": 2.0, "bicubic": 2.0, "blur": 0.4, "noise": 0.3}
+
+
+def estimate_degradation(
+    weights: Weights, planes: Sequence[Floats], scale: int, jpeg: JpegDamage | None
+) -> Degradation:
+    """Planes too small to judge count as a clean bicubic reduction."""
+    planes = [plane for plane in planes if min(plane.shape) >= PATCH]
+    if not planes:
+        return Degradation(jpeg=jpeg)
+    count = int(np.clip(sum(plane.size for plane in planes) // _PIXELS_PER_PATCH, _LEAST_PATCHES, _MOST_PATCHES))
+    found = scores(weights, *telling_patches(planes, count), conditions(Degradation(jpeg=jpeg), scale))
+    kernels, noises = (_softmax(part) for part in np.split(found, [len(CANDIDATES)]))
+    return Degradation(cautious_kernel(kernels), round(_quantile(NOISES, noises, TUNE["noise"]), 1), jpeg)
+
+
+def scores(weights: Weights, patches: Floats, contrasts: Floats, known: Floats) -> Floats:
+    """Unnormalised log-probabilities of the candidate kernels, then of the noise levels."""
+
+    def dense(name: str, values: Floats) -> Floats:
+        result: Floats = values @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+        return result
+
+    first = weights["first.weight"]
+    names = sorted(name.removesuffix(".bias") for name in weights if name.startswith("hidden") and "bias" in name)
+    hidden = np.array([weights[f"{name}.weight"] for name in names])
+    floors = fold_biases(hidden, np.array([weights[f"{name}.bias"] for name in ("first", *names)]))
+    # Side by side, the patches are one plane; the columns that straddle two are left out of the means.
+    window = first.shape[-1]
+    around = sliding(np.pad(np.hstack(list(patches)), ((0, 0), (0, window - 1))), window).transpose(2, 0, 1, 3)
+    activations = first.reshape(len(first), -1) @ around.reshape(len(around), window**2, -1)
+
+    def means(floor: Floats) -> Floats:
+        columns = activations.mean(axis=0).reshape(len(floor), len(patches), PATCH)
+        result: Floats = columns[:, :, : len(activations)].mean(axis=2).T - floor
+        return result
+
+    np.maximum(activations, floors[0][:, None], out=activations)
+    energies = [means(floors[0])]
+    for layer, floor in zip(hidden, floors[1:], strict=True):
+        activations = convolve(activations, stacked(layer), floor)
+    logs = np.log(np.hstack([*energies, means(floors[-1])]).clip(0) + 0.01) + 1
+    described = np.hstack([logs, contrasts[:, None], np.tile(known, (len(patches), 1))])
+    values, attention = np.split(dense("patch_out", silu(dense("patch_in", described))), 2, axis=1)
+    return dense("picture_out", silu(dense("picture_in", (values * _softmax(attention)).sum(axis=0))))
+
+
+def cautious_kernel(chances: Floats) -> Kernel:
+    """Undoing blur that is not there makes halos, and costs more than leaving some, so doubt means less blur."""
+    shapes, blurs = np.split(chances, [len(KERNELS)])
+    shapes = shapes * np.array([TUNE["bicubic"], 1, 1, 1])
+    blur = _quantile(np.r_[0, BLURS], np.r_[shapes.sum(), blurs], TUNE["blur"])
+    shapes[0] += blurs.sum()
+    blend = shapes ** TUNE["sharp"]
+    blend = np.round(blend / blend.sum(), 1)
+    return Kernel(tuple((blend / blend.sum()).tolist()), round(blur, 2))
+
+
+def _quantile(values: Floats, chances: Floats, level: float) -> float:
+    """The first value is exactly zero; each other one stands for the stretch around it."""
+    tops = np.r_[0, (values[1:-1] + values[2:]) / 2, values[-1]]
+    return float(np.interp(level, np.cumsum(chances) / chances.sum(), tops))
+
+
+def _softmax(logs: Floats) -> Floats:
+    chances = np.exp(logs - logs.max(axis=0), dtype=float)
+    result: Floats = chances / chances.sum(axis=0)
+    return result

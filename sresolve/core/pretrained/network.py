@@ -1,0 +1,116 @@
+"""The filter network that makes the first enlargement.
+
+A wide first layer and plain 3x3 layers with ReLU work on the input grid, and the last gives each pixel's block of
+output pixels. The degradation is the same all over a picture, so a small side network turns it into the weights
+once, and costs nothing per pixel.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import isqrt
+
+import numpy as np
+
+from sresolve.core import parallel
+from sresolve.core.arrays import Floats, Size
+from sresolve.core.imaging.degradation import Degradation
+from sresolve.core.imaging.jpeg import BLOCK
+from sresolve.core.imaging.resample import CUBIC
+from sresolve.core.imaging.tiles import Tile, grown, scaled, tile_size, tiles, windows
+from sresolve.core.pretrained.conditions import LEVEL, conditions
+from sresolve.core.pretrained.layers import convolve, fold_biases, silu, stacked
+
+Weights = Mapping[str, Floats]
+
+_TILE = 280, 500
+
+
+@dataclass(frozen=True)
+class FilterNetwork:
+    first: Floats  # (width, window**2), each summing to zero
+    grid: Floats | None  # (8, width, 8): the first layer's gain at each place in a JPEG block
+    hidden: Floats  # (depth, 3 * width, 3 * width)
+    floors: Floats  # (depth + 1, width)
+    last: Floats  # (3 * scale**2, 3 * width)
+    linear: Floats  # (scale**2, window**2): bicubic and a learned filter, straight from the input
+    offset: Floats  # (scale**2,), such that a flat picture stays flat
+
+    def enlarge(self, plane: Floats, origin: Size = (0, 0)) -> Floats:
+        """`origin` is where a JPEG block begins."""
+        scale = isqrt(len(self.linear))
+        result = np.empty((plane.shape[0] * scale, plane.shape[1] * scale), np.float32)
+
+        def fill(tile: Tile) -> None:
+            blocks, target = self._blocks(plane, tile, origin), result[scaled(tile, scale)]
+            for index in range(scale**2):
+                target[index // scale :: scale, index % scale :: scale] = blocks[:, index]
+
+        parallel.run(fill, tiles(plane.shape, _TILE))
+        return result
+
+    def _blocks(self, plane: Floats, tile: Tile, origin: Size) -> Floats:
+        """(rows, scale**2, cols)."""
+        margin, window = len(self.hidden) + 1, isqrt(self.first.shape[1])
+        outer = grown(tile, margin, margin)
+        (rows, cols), around = tile_size(outer), windows(plane, outer, window).transpose(2, 0, 1, 3)
+        activations = np.empty((rows, len(self.first), cols), np.float32)
+        linear = np.empty((rows, len(self.linear), cols), np.float32)
+        floor = np.repeat(self.floors[0][:, None], cols, axis=1)
+        if self.grid is not None:
+            # Chunks are a block high, so one table serves them all.
+            down, across = (
+                (np.arange(n) + s.start - at) % BLOCK for n, s, at in zip((BLOCK, cols), outer, origin, strict=True)
+            )
+            gains = self.grid[down].take(across, axis=2)
+        for top in range(0, rows, BLOCK):
+            span = slice(top, top + BLOCK)
+            patches = around[span].reshape(-1, window**2, cols)
+            np.matmul(self.linear, patches, out=linear[span])
+            features = np.matmul(self.first, patches, out=activations[span])
+            if self.grid is not None:
+                features *= gains[: len(features)]
+            np.maximum(features, floor, out=features)
+        for matrix, layer_floor in zip(self.hidden, self.floors[1:], strict=True):
+            activations = convolve(activations, matrix, layer_floor)
+        blocks = convolve(activations, self.last)[:, :, : -2 * margin]
+        blocks += linear[margin:-margin, :, margin:-margin]
+        blocks += self.offset[:, None]
+        return blocks
+
+
+def configure(weights: Weights, degradation: Degradation, scale: int) -> FilterNetwork:
+    """The network for one degradation and scale."""
+    inner = silu(weights["code_in.weight"] @ conditions(degradation, scale) + weights["code_in.bias"])
+    code = np.tanh(weights["code_out.weight"] @ inner + weights["code_out.bias"]).astype(float) / 4
+    gains, shifts = (weights["film"] @ code).reshape(2, *weights["biases"].shape)
+    n_layers, width = gains.shape
+    first = (weights["first"] + (weights["first_by_code"] @ code).reshape(width, -1)) * (1 + gains[0, :, None])
+    hidden = np.array([weights[f"hidden.{index}"] for index in range(n_layers - 1)]) * (
+        1 + gains[1:, :, None, None, None]
+    )
+    hidden[:, np.arange(width), np.arange(width), 1, 1] += 1  # the skip connection
+    floors = fold_biases(hidden, weights["biases"] + shifts)
+    last = weights[f"last.x{scale}"] * (LEVEL / 4)
+    flat = np.maximum(0, floors[0])
+    for layer, floor in zip(hidden, floors[1:], strict=True):
+        flat = np.maximum(layer.sum(axis=(2, 3)) @ flat, floor)
+    window = isqrt(first.shape[1])
+    cubic = CUBIC(np.arange(window) - window // 2 - ((np.arange(scale) + 0.5) / scale - 0.5)[:, None])
+    linear = np.kron(cubic, cubic) + _zero_sum((weights[f"bypass.x{scale}"] @ code).reshape(scale**2, -1) / 4)
+    return FilterNetwork(
+        first=(_zero_sum(first) / LEVEL).astype(np.float32),
+        grid=1 + weights["grid"].reshape(width, BLOCK, BLOCK).swapaxes(0, 1) if degradation.jpeg else None,
+        hidden=np.array([stacked(layer) for layer in hidden]),
+        floors=floors,
+        last=stacked(last),
+        linear=linear.astype(np.float32),
+        offset=(-last.sum(axis=(2, 3)) @ flat).astype(np.float32),
+    )
+
+
+def _zero_sum(filters: Floats) -> Floats:
+    centre = np.arange(filters.shape[1]) == filters.shape[1] // 2
+    balanced: Floats = filters - filters.sum(axis=1, keepdims=True) * centre
+    return balanced

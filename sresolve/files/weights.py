@@ -1,0 +1,16 @@
+"""The weights that ship in the wheel."""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from sresolve.core.pretrained.network import Weights
+
+
+@cache
+def bundled_weights(name: str) -> Weights:
+    with (files("sresolve.files") / "bundled" / f"{name}.npz").open("rb") as stream, np.load(stream) as arrays:
+        return dict(arrays)

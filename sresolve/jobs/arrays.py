@@ -1,0 +1,59 @@
+"""The Python interface: an array in, an array out."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sresolve.core.arrays import Array
+from sresolve.core.raster import Raster
+from sresolve.errors import SettingsError
+from sresolve.files.models import check_model_options, read_model
+from sresolve.jobs.enlarging import enlarge_frames
+from sresolve.settings import Settings, output_size
+
+
+def upscale(
+    array: ArrayLike,
+    scale: float | None = None,
+    method: str | None = None,
+    preset: str | None = None,
+    *,
+    width: int | None = None,
+    height: int | None = None,
+    alpha: bool | None = None,
+    model: str | PathLike[str] | None = None,
+    **options: Any,
+) -> Array:
+    """The picture enlarged, with the same dtype and layout. By default: twice, by gmm-pls, at the balanced preset.
+
+    `array` is (rows, cols) or (rows, cols, 1 to 4 channels). The last of two or four channels is straight alpha
+    unless `alpha` is False. `model` is a file from `sresolve train`. The other options are those of the command:
+    `pretrained`, `seed`, `threads`, `mixtures`, `patch_size`, `latent`, `neighbors`, `blur`, `noise`,
+    `jpeg_quality` and `kernel`, which is a name or a 2-D point-spread function.
+    """
+    pixels = np.asarray(array)
+    if pixels.ndim not in (2, 3) or not pixels.size or pixels.shape[2:] > (4,) or pixels.dtype.kind not in "biuf":
+        raise SettingsError(
+            f"the array is {pixels.dtype} of shape {pixels.shape}; give real numbers as (rows, cols[, 1 to 4 channels])"
+        )
+    given = {name: value for name, value in dict(options, method=method, preset=preset).items() if value is not None}
+    if not isinstance(given.get("kernel", ""), str):
+        spread = np.asarray(given["kernel"], float)
+        if spread.ndim != 2:
+            raise SettingsError(f"the kernel has shape {spread.shape}; give a name or a 2-D array")
+        given["kernel"] = tuple(map(tuple, spread.tolist()))
+    saved = None if model is None else read_model(Path(model))
+    if saved:
+        check_model_options(saved, given)
+        scale = saved.scale if (scale, width, height) == (None, None, None) else scale
+    numbers = pixels * np.uint8(255) if pixels.dtype == bool else pixels
+    channels = numbers.reshape(*pixels.shape[:2], -1)
+    frame = Raster(channels, channels.shape[2] in (2, 4) and alpha is not False)
+    size = output_size(frame.size, scale, width, height)
+    result = enlarge_frames([frame], [size], Settings(**given), model=saved).frames[0].reshape(*size, *pixels.shape[2:])
+    return result > 127 if pixels.dtype == bool else result
