@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,14 +18,13 @@ if TYPE_CHECKING:
     from sresolve.jobs.evaluate import Evaluation
 
 _EXPERIMENT_ONLY = {*Settings.__dataclass_fields__, "methods", "model", "blind"} - {"threads"}
+_DEGRADATION = ("kernel", "blur", "noise", "jpeg_quality")
 
 
 @click.command("eval", cls=shared.Command)
 @click.argument("candidates", nargs=-1, type=shared.FILE)
 @click.option("--ref", type=shared.FILE, required=True, metavar="PATH", help="The original, or a folder of them.")
-@click.option(
-    "--scale", type=click.IntRange(2, MAX_SCALE), default=2, metavar="N", help="The whole factor (default 2)."
-)
+@click.option("--scale", type=click.IntRange(2, MAX_SCALE), metavar="N", help="A whole factor (default 2).")
 @click.option(
     "--method",
     "methods",
@@ -115,21 +113,23 @@ def _evaluation(options: Mapping[str, Any]) -> Evaluation:
     from sresolve.jobs.evaluate import Evaluation
 
     given = shared.given_settings(options)
-    simulated = Settings(**given)
-    told = replace(simulated, kernel=None, blur=None, noise=None, jpeg_quality=None) if options["blind"] else simulated
+    # A model has its own idea of the degradation, so the flags can only simulate one.
+    is_blind = options["blind"] or options["model"]
+    told = {name: value for name, value in given.items() if not (is_blind and name in _DEGRADATION)}
     methods, model = tuple(dict.fromkeys(options["methods"])), None
     if options["model"]:
         from sresolve.files.models import check_model_options, read_model
 
         model = read_model(options["model"])
-        methods = methods or (model.method,)
+        methods, told = methods or (model.method,), {"preset": model.preset, **told}
         for method in methods:
-            check_model_options(model, {**given, "method": method})
+            check_model_options(model, {**told, "method": method})
+    scale = options["scale"] or (model.scale if model else 2)
     return Evaluation(
-        options["scale"],
-        Convention(options["channel"], options["scale"] if options["shave"] is None else options["shave"]),
-        simulated,
-        [replace(told, method=method) for method in methods or METHODS],
+        scale,
+        Convention(options["channel"], scale if options["shave"] is None else options["shave"]),
+        Settings(**given),
+        [Settings(**told, method=method) for method in methods or METHODS],
         model,
         options["frame"],
         options["max_pixels"] or MAX_PIXELS,
