@@ -158,10 +158,14 @@ def test_blind_simulates_without_telling():
     assert blind[1]["settings"]["blur"] is None
 
 
-def test_a_saved_model_is_evaluated_by_its_own_method():
-    trained = CliRunner().invoke(main, ["train", "refs/astronaut.png", "--method", "mlm", "--output", "model.npz"])
-    assert trained.exit_code == 0, trained.output
-    assert [row["method"] for row in records("--ref", "refs/camera.png", "--model", "model.npz")] == ["bicubic", "mlm"]
+def test_a_saved_model_is_evaluated_by_its_own_method_and_scale():
+    words = "upscale refs/astronaut.png out.png --preset fast --method mlm --scale 3 --blur 1 --save-model model.npz"
+    saved = CliRunner().invoke(main, words)
+    assert saved.exit_code == 0, saved.output
+    plain, row = records("--ref", "refs/camera.png", "--model", "model.npz", "--blur", 1)
+    assert (row["method"], row["settings"]["preset"], row["input_size"]["width"]) == ("mlm", "fast", 32)
+    assert row["psnr"] > plain["psnr"]
+    assert "conflicts" in evaluate("--ref", "refs", "--model", "model.npz", "--method", "gmm", exit_code=2).stderr
 
 
 def test_a_picture_too_small_to_reduce_is_named():

@@ -77,9 +77,11 @@ def test_json_holds_settings_sizes_times_and_both_scores(astronaut, tmp_path):
 
 
 def test_json_is_strict_when_scores_are_not_finite(tmp_path):
-    write_report(tmp_path / "r.json", [Record("a.png", scores=Scores(math.inf, 1.0, math.nan))])
+    findings = {"validation": [{"gain_db": -math.inf}]}
+    write_report(tmp_path / "r.json", [Record("a.png", scores=Scores(math.inf, 1.0, math.nan), findings=findings)])
     (row,) = json.loads((tmp_path / "r.json").read_text(), parse_constant=pytest.fail)
     assert (row["psnr"], row["ssim"], row["vsnr"]) == ("Infinity", 1.0, None)
+    assert row["findings"] == {"validation": [{"gain_db": "-Infinity"}]}
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path):

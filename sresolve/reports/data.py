@@ -19,7 +19,7 @@ _MISREAD_TEXT = re.compile(r"\s*[=+\-@]|[\t\r\n]|[\d\s.,:/eE%+-]+$")
 
 
 def as_json(records: Sequence[Record]) -> str:
-    return json.dumps([_json_safe(fields(record)) for record in records], indent=2, allow_nan=False) + "\n"
+    return json.dumps(_json_safe([fields(record) for record in records]), indent=2, allow_nan=False) + "\n"
 
 
 def as_csv(records: Sequence[Record]) -> str:
@@ -57,10 +57,12 @@ def fields(record: Record) -> dict[str, Any]:
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The leaves of nested mappings, under dotted names."""
+    """The leaves of nested mappings and lists, under dotted names."""
     for name, value in values.items():
         if isinstance(value, Mapping):
             yield from flattened(value, f"{prefix}{name}.")
+        elif isinstance(value, list):
+            yield from flattened({f"{name}.{number}": item for number, item in enumerate(value, 1)}, prefix)
         else:
             yield prefix + name, value
 
@@ -73,6 +75,8 @@ def _json_safe(value: Any) -> Any:
     """JSON has no infinity. Python's `float` and JavaScript's `Number` both read it from this string."""
     if isinstance(value, Mapping):
         return {name: _json_safe(member) for name, member in value.items()}
+    if isinstance(value, list):
+        return [_json_safe(member) for member in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else json.dumps(value)
     return value

@@ -17,7 +17,7 @@ MAX_ROWS = 2000
 
 _COLUMNS = (
     *COLUMNS,
-    Column("estimated gain (dB)", lambda record: record.findings.get("estimated_gain_db"), "+.2f"),
+    Column("gain, estimated", lambda record: record.findings.get("estimated_gain_db"), "+.2f"),
     Column("size", lambda record: _dimensions(record.output_size) if record.output_size else None),
     Column("degradation", lambda record: _sentence(record.findings.get("degradation", {})) or None),
     Column("error", lambda record: record.error),
@@ -58,9 +58,11 @@ def _score_rows(record: Record) -> list[Record]:
 
 def _facts(record: Record) -> dict[str, str]:
     findings = dict(record.findings)
+    degradation, trials = findings.pop("degradation", {}), findings.pop("validation", ())
     facts = {
-        "degradation": _sentence(findings.pop("degradation", {})),
+        "degradation": _sentence(degradation),
         "findings": _sentence(findings),
+        **{f"validation {number}": _sentence(trial) for number, trial in enumerate(trials, 1)},
         "settings": _sentence(fields(record)["settings"] or {}),
         "seconds": _sentence(record.seconds),
         "output": record.output or "",
