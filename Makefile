@@ -1,6 +1,7 @@
 # Every target sets up .venv first. Give options to a tool as in: make bench ARGS="headline --repeats 5"
 PYTHON ?= python3
 BIN := .venv/bin
+export SRESOLVE_DATA ?= $(wildcard ../shared/data)
 
 .PHONY: demo test check bench experiments
 
