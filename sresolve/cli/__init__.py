@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
+from sresolve.cli.batch import batch
 from sresolve.cli.eval import evaluate
 from sresolve.cli.inspect import inspect
 from sresolve.cli.terminal import say
@@ -64,5 +65,6 @@ def main() -> None:
 
 
 main.add_command(upscale)
+main.add_command(batch)
 main.add_command(evaluate)
 main.add_command(inspect)

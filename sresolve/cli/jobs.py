@@ -1,15 +1,21 @@
-"""What `upscale` and `batch` share: their options, and the job that those describe."""
+"""What `upscale` and `batch` share: their options, the job that those describe, and its results."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import click
 
 from sresolve.cli import options as shared
-from sresolve.files.formats import FileOptions
+from sresolve.cli.terminal import say
+from sresolve.files.atomic import STDIO, name_of
 from sresolve.settings import Settings, output_size
+
+if TYPE_CHECKING:
+    from sresolve.jobs.upscale import Job, Outcome
 
 enlarging_options = shared.together(
     shared.size_options,
@@ -25,23 +31,51 @@ enlarging_options = shared.together(
 )
 
 
-def resolve(options: Mapping[str, Any]) -> tuple[Settings, FileOptions]:
-    """The validated options. A --model supplies the method and the scale that were not given."""
+def describe_job(source: str, destination: str, options: Mapping[str, Any]) -> Job:
+    """The job, with its options validated. A --model supplies the method and the scale that were not given."""
+    from sresolve.files.models import check_model_options, read_model
+    from sresolve.jobs.upscale import Job
+
     given = shared.given_settings(options)
     settings, files = Settings(**given), shared.build_file_options(options)
     if files.scale is not None:
         output_size((1, 1), files.scale, files.width, files.height)  # a bad scale is bad for every file
     if options["model"]:
-        from sresolve.files.models import check_model_options, read_model
-
         model = read_model(options["model"])
         check_model_options(model, given)
         settings = replace(settings, method=model.method)
         if files.scale is files.width is files.height is None:
             files = replace(files, scale=model.scale)
-    return settings, files
+    job = Job(source, destination, settings, files, options["model"], options["save_model"], options["ref"])
+    if not options["report"]:
+        return job
+    from sresolve.reports import check_report_format, previews_wanted
+
+    check_report_format(options["report"])
+    return replace(job, recorded=True, preview=previews_wanted(options["report"]) > 0)
 
 
 def side_inputs(options: Mapping[str, Any]) -> list[Path]:
     """The files besides the pictures that a run reads, and so must not overwrite."""
     return [path for path in (options["model"], options["ref"], shared.kernel_file(options)) if path]
+
+
+def publish(jobs: Sequence[Job], outcomes: Sequence[Outcome], options: Mapping[str, Any]) -> None:
+    """Print the notes and the scores, and write the report."""
+    results = list(zip(jobs, outcomes, strict=True))
+    if not options["quiet"]:
+        for job, outcome in results:
+            for note in outcome.notes:
+                say(f"{name_of(job.source)}: {note}")
+    if not (options["report"] or options["ref"]):
+        return
+    from sresolve import reports
+    from sresolve.jobs.records import Record
+
+    records = [
+        outcome.record or Record(str(job.source), job.settings.method, error=outcome.error) for job, outcome in results
+    ]
+    if options["report"]:
+        reports.write_report(options["report"], records)
+    else:
+        click.echo(reports.as_table(records), nl=False, err=any(job.destination == STDIO for job in jobs))

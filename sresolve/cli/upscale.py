@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from sresolve.cli.jobs import enlarging_options, resolve, side_inputs
+from sresolve.cli.jobs import describe_job, enlarging_options, publish, side_inputs
 from sresolve.cli.options import FILE, FILE_OR_STREAM, Command, rare_option
-from sresolve.cli.terminal import progress_bar, say
+from sresolve.cli.terminal import progress_bar
 from sresolve.errors import SettingsError
 from sresolve.files.atomic import STDIO, check_destinations, name_of
 
@@ -28,17 +28,14 @@ def upscale(source: str, destination: str, **options: Any) -> None:
       sresolve upscale photo.jpg big.png
       sresolve upscale scan.tif big.tif --scale 4 --preset best
     """
-    from sresolve.jobs.upscale import Job, upscale_file
+    from sresolve.jobs.upscale import upscale_file
 
-    settings, files = resolve(options)
+    job = describe_job(source, destination, options)
     if destination == STDIO and sys.stdout.isatty():
         raise SettingsError("stdout: is a terminal; redirect it, or name a file")
     outputs = [path for path in (destination, options["report"], options["save_model"]) if path is not None]
     check_destinations(outputs, force=options["force"], inputs=[source, *side_inputs(options)])
 
-    job = Job(source, destination, settings, files, options["model"], options["save_model"], options["ref"])
     with progress_bar(name_of(source), options["quiet"]) as progress:
         outcome = upscale_file(job, progress)
-    if not options["quiet"]:
-        for note in outcome.notes:
-            say(f"{name_of(source)}: {note}")
+    publish([job], [outcome], options)

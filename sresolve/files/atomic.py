@@ -37,8 +37,13 @@ def is_stream(location: Location) -> bool:
     return location == STDIO or Path(location).is_fifo() or Path(location).is_char_device()
 
 
-def check_destination(location: Location, *, force: bool = False, inputs: Iterable[Location] = ()) -> None:
-    """Refuse, before any work, a destination that cannot or must not be written."""
+def check_destination(
+    location: Location, *, force: bool = False, inputs: Iterable[Location] = (), new_folders: bool = False
+) -> None:
+    """Refuse, before any work, a destination that cannot or must not be written.
+
+    With `new_folders`, the caller will create the folders that are missing.
+    """
     name = name_of(location, "stdout")
     existing = identity(location, 1)
     if existing and any(existing == identity(source) for source in inputs):
@@ -51,9 +56,10 @@ def check_destination(location: Location, *, force: bool = False, inputs: Iterab
             raise SresolveError(f"{name}: is a folder; give the name of a file")
         if path.exists() and not (force and existing):
             raise SresolveError(f"{name}: already exists; add --force to replace a file, or choose another name")
-        if not path.parent.is_dir():
-            raise SresolveError(f"{name}: its folder does not exist; create {path.parent} first")
-        if not os.access(path.parent, os.W_OK | os.X_OK):
+        folder = next(filter(Path.exists, path.parents)) if new_folders else path.parent
+        if not folder.is_dir():
+            raise SresolveError(f"{name}: there is no folder {folder}; create it, or choose another")
+        if not os.access(folder, os.W_OK | os.X_OK):
             raise SresolveError(f"{name}: its folder is not writable; choose another folder")
 
 

@@ -1,28 +1,32 @@
-"""One file in, one file out."""
+"""One file in, one outcome out."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from sresolve.core.arrays import Size
 from sresolve.errors import SresolveError
-from sresolve.files.atomic import Location
+from sresolve.files.atomic import Location, name_of
 from sresolve.files.formats import FileOptions, Format, rewritable
-from sresolve.files.images import Source, open_image
+from sresolve.files.images import Source, open_image, read_image
 from sresolve.files.models import read_model, write_model
-from sresolve.files.output import check_header, draft_output, named_format, write_image
-from sresolve.files.picture import Picture
+from sresolve.files.output import Draft, check_header, draft_output, named_format, write_image
 from sresolve.jobs.enlarging import enlarge_frames
 from sresolve.settings import Settings, output_size
+
+if TYPE_CHECKING:
+    from sresolve.jobs.records import Record
+    from sresolve.jobs.scoring import Reference
 
 
 @dataclass(frozen=True)
 class Job:
-    """What to do with one file. Small, so that it can be sent to a worker. The caller has checked the destinations."""
+    """What to do with one file. The caller has checked the destinations."""
 
     source: Location
     destination: Location
@@ -31,30 +35,27 @@ class Job:
     model: Path | None = None
     save_model: Path | None = None
     reference: Path | None = None
+    recorded: bool = False  # whether a report wants a record of it
+    preview: bool = False  # and pictures in that record
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A finished job. It holds the pixels, so a batch keeps only a record of it."""
+    """How a job ended. Like the job it holds no pixels, so both travel cheaply between processes."""
 
-    job: Job
-    source: Picture  # as it was enlarged: upright, and in the colour space of the result
-    result: Picture
-    findings: Mapping[str, Any]
-    seconds: Mapping[str, float]  # by stage
-    notes: tuple[str, ...]  # for the user: what the output could not keep
+    notes: tuple[str, ...] = ()  # for the user: what the output could not keep
+    record: Record | None = None
+    error: str | None = None  # only from `attempt`
 
 
 def plan(job: Job) -> tuple[Source, list[Size], Format]:
     """The input's header, and the sizes and format of the output, if that much shows no obstacle."""
-    named = named_format(job.destination, job.options)
-    source = open_image(job.source, job.options.frame)
-    target = named or rewritable(source.format)
     options = job.options
-    try:
+    named = named_format(job.destination, options)
+    source = open_image(job.source, options.frame)
+    target = named or rewritable(source.format)
+    with _named(source.name):
         sizes = [output_size(frame.size, options.scale, options.width, options.height) for frame in source.frames]
-    except SresolveError as error:
-        raise type(error)(f"{source.name}: {error}") from error
     check_header(source, sizes, target, options)
     return source, sizes, target
 
@@ -66,12 +67,11 @@ def upscale_file(job: Job, progress: Callable[[float], None] | None = None) -> O
     name = source.name
     draft = draft_output(name, source.decode(job.options.max_pixels), sizes, target, job.options)
     del source  # it holds the file's bytes and the decoder's buffers
+    reference = _read_reference(job, draft, sizes)
     reading = time.perf_counter() - started
 
-    try:
+    with _named(name):
         enlargement = enlarge_frames(draft.picture.frames, sizes, job.settings, model=model, progress=progress)
-    except SresolveError as error:
-        raise type(error)(f"{name}: {error}") from error
 
     started = time.perf_counter()
     result = draft.with_pixels(enlargement.frames)
@@ -79,5 +79,56 @@ def upscale_file(job: Job, progress: Callable[[float], None] | None = None) -> O
     if job.save_model:
         write_model(enlargement.model, job.save_model)
     write_image(job.destination, result, job.options.quality)
+    if not (job.recorded or reference):
+        return Outcome(draft.notes)
+
     seconds = {"read": reading, **enlargement.seconds, "write": time.perf_counter() - started}
-    return Outcome(job, draft.picture, result, enlargement.findings, seconds, draft.notes)
+    from sresolve.jobs.scoring import record_enlargement  # a plain run need not wait for the metrics' imports
+
+    record = record_enlargement(
+        name,
+        draft.picture.frames,
+        result.frames,
+        job.settings,
+        findings=enlargement.findings,
+        seconds=seconds,
+        output=name_of(job.destination, "stdout"),
+        reference=reference,
+        preview=job.preview,
+    )
+    return Outcome(draft.notes, record)
+
+
+def attempt(job: Job) -> Outcome:
+    """`upscale_file` for a batch, where no failure of one file may stop the others."""
+    try:
+        return upscale_file(job)
+    except SresolveError as error:
+        return failure(job, str(error))
+    except MemoryError:
+        return failure(job, "out of memory; lower --jobs or the scale")
+    except Exception as error:
+        return failure(job, f"unexpected {error!r}; 'sresolve upscale' on this file shows where it arose")
+
+
+def failure(job: Job, message: str) -> Outcome:
+    prefix = f"{job.source}: "
+    return Outcome(error=prefix + message.removeprefix(prefix))
+
+
+def _read_reference(job: Job, draft: Draft, sizes: list[Size]) -> Reference | None:
+    if not job.reference:
+        return None
+    from sresolve.jobs.scoring import fit_reference
+
+    original = read_image(job.reference, frame=job.options.frame, max_pixels=job.options.max_pixels)
+    scale = job.options.scale or sizes[0][1] / draft.picture.frames[0].size[1]
+    return fit_reference(str(job.reference), original.frames, name_of(job.destination, "stdout"), sizes, scale)
+
+
+@contextmanager
+def _named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except SresolveError as error:
+        raise type(error)(f"{name}: {error}") from error

@@ -1,0 +1,108 @@
+"""`sresolve batch`."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sresolve.cli.jobs import describe_job, enlarging_options, publish, side_inputs
+from sresolve.cli.options import FILE, POSITIVE, Command, rare_option
+from sresolve.cli.terminal import printable, progress_bar, say
+from sresolve.errors import SettingsError
+
+if TYPE_CHECKING:
+    from sresolve.jobs.batch_plan import Plan
+    from sresolve.jobs.upscale import Job, Outcome
+
+SOME_FAILED = 3
+
+
+@click.command(cls=Command)
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=FILE)
+@click.option("--out-dir", type=FILE, required=True, metavar="DIR", help="Where the results go.")
+@click.option("--recursive", is_flag=True, help="Take subfolders too, and mirror them.")
+@click.option("--skip-existing", is_flag=True, help="Keep the results that exist, to resume.")
+@rare_option("--suffix", default="", metavar="TEXT", help="Added to each name, before the extension.")
+@rare_option("--jobs", type=POSITIVE, metavar="N", help="At most N files at a time (default one a core).")
+@rare_option("--dry-run", is_flag=True, help="Print each input and its output, and write nothing.")
+@rare_option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which shares the storage.")
+@enlarging_options
+@rare_option(
+    "--ref",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Score against the originals of the same names.",
+)
+@rare_option("--save-model", type=FILE, metavar="DIR", help="Keep what each picture taught, as NAME.npz.")
+def batch(inputs: tuple[Path, ...], out_dir: Path, **options: Any) -> None:
+    """Enlarge files and folders. The exit code is 3 if some of them fail.
+
+    \b
+    Examples:
+      sresolve batch photos/ --out-dir big/ --recursive
+      sresolve batch *.jpg --out-dir . --suffix _2x --format png
+    """
+    from sresolve.jobs.batch_plan import Batch, create_folders, plan_batch
+
+    suffix = options["suffix"]
+    if Path(f"name{suffix}").name != f"name{suffix}":
+        raise SettingsError(f"--suffix is {suffix!r}; give part of a file name, and the folder with --out-dir")
+    template = describe_job("", "", options)
+    flags = {name: options[name] for name in ("recursive", "force", "skip_existing", "report")}
+    request = Batch(inputs, out_dir, template, suffix, side_inputs=side_inputs(options), **flags)
+    plan = plan_batch(request)
+    if options["dry_run"]:
+        for job in plan.jobs:
+            click.echo(f"{printable(job.source)} -> {printable(job.destination)}")
+        errors = list(plan.unreadable.values())
+        written = f"{len(plan.jobs)} to write"
+    else:
+        create_folders(request, plan)
+        outcomes = _run(plan.jobs, options)
+        errors = [*plan.unreadable.values(), *(outcome.error for outcome in outcomes if outcome.error)]
+        written = f"{sum(not outcome.error for outcome in outcomes)} written"
+        publish(plan.jobs, outcomes, options)
+
+    for error in errors:
+        say(error)
+    if not options["quiet"]:
+        say(_summary(written, len(errors), plan))
+    if errors:
+        raise click.exceptions.Exit(SOME_FAILED)
+
+
+def _run(jobs: Sequence[Job], options: Mapping[str, Any]) -> list[Outcome]:
+    """The outcomes, in the order of the jobs."""
+    if options["report"]:
+        from sresolve.reports import previews_wanted
+
+        n_previews = previews_wanted(options["report"])
+        jobs = [replace(job, preview=index < n_previews) for index, job in enumerate(jobs)]
+    outcomes = {}
+    with progress_bar(f"{len(jobs)} files", options["quiet"]) as show, closing(_finished(jobs, options)) as finished:
+        for index, outcome in finished:
+            outcomes[index] = outcome
+            show(len(outcomes) / len(jobs))
+    return [outcomes[index] for index in range(len(jobs))]
+
+
+def _finished(jobs: Sequence[Job], options: Mapping[str, Any]) -> Generator[tuple[int, Outcome]]:
+    if options["scheduler"] is not None:
+        from sresolve.jobs.cluster import run_on_cluster
+
+        return run_on_cluster(jobs, options["scheduler"], options["jobs"])
+    from sresolve.core.parallel import available_cores
+    from sresolve.jobs.workers import available_memory, run_locally
+
+    cores = options["threads"] or available_cores()
+    return run_locally(jobs, options["jobs"] or cores, cores, available_memory())
+
+
+def _summary(written: str, n_failed: int, plan: Plan) -> str:
+    counts = {"failed": n_failed, "already there": plan.n_existing, "passed over as not images": plan.n_passed_over}
+    return ", ".join([written, *(f"{count} {what}" for what, count in counts.items() if count)])
