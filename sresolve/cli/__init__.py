@@ -12,6 +12,7 @@ from sresolve.cli.batch import batch
 from sresolve.cli.eval import evaluate
 from sresolve.cli.inspect import inspect
 from sresolve.cli.terminal import say
+from sresolve.cli.train import train
 from sresolve.cli.upscale import upscale
 from sresolve.errors import SresolveError
 
@@ -67,4 +68,5 @@ def main() -> None:
 main.add_command(upscale)
 main.add_command(batch)
 main.add_command(evaluate)
+main.add_command(train)
 main.add_command(inspect)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,20 @@ def parse_exif(block: bytes | None) -> Exif:
     return exif
 
 
+def with_raw_text(directory: Mapping[int, Any]) -> dict[int, Any]:
+    """Pillow reads text as Latin-1 but writes only ASCII, so other text is handed back as the bytes that it was."""
+    return {
+        tag: value.encode("latin-1") if isinstance(value, str) and not value.isascii() else value
+        for tag, value in directory.items()
+    }
+
+
+def serialised(exif: Exif) -> bytes:
+    for directory in (exif, *(exif.get_ifd(code) for code in (EXIF_DIRECTORY, GPS_DIRECTORY) if code in exif)):
+        directory.update(with_raw_text(directory))
+    return exif.tobytes()
+
+
 def believable(across: Any, down: Any, factor: float = 1) -> tuple[float, float] | None:
     """A resolution, unless it is one of the stand-ins that files give for "unknown": 0, 1 or 2**32 - 1."""
     density = float(across) * factor, float(down) * factor
@@ -71,7 +86,7 @@ def completed(metadata: Metadata) -> Metadata:
         if not metadata.icc and interop.get(_INTEROP_INDEX) == "R03":
             metadata = replace(metadata, icc=standard_profile("adobergb"))
         # Written afresh, the block loses its second directory, which is the thumbnail.
-        return replace(metadata, exif=exif.tobytes())
+        return replace(metadata, exif=serialised(exif))
     except EXIF_ERRORS:
         return replace(metadata, exif=None, notes=(*metadata.notes, DAMAGED_EXIF))
 
@@ -118,7 +133,7 @@ def _corrected_exif(metadata: Metadata, size: Size, scale: float) -> bytes:
         exif.pop(tag, None)
     if metadata.dpi:
         exif.update({X_RESOLUTION: metadata.dpi[0], Y_RESOLUTION: metadata.dpi[1], RESOLUTION_UNIT: INCH})
-    return exif.tobytes()
+    return serialised(exif)
 
 
 def _corrected_xmp(xmp: bytes, size: Size, dpi: tuple[float, float] | None) -> bytes:

@@ -14,6 +14,7 @@ from PIL.AvifImagePlugin import AvifImageFile
 from sresolve.files.codecs.pillow import embedded, encoded, header_of
 from sresolve.files.colour import cicp_chunks
 from sresolve.files.depth import widened
+from sresolve.files.metadata import ORIENTATION, parse_exif, serialised
 from sresolve.files.picture import Frame, Header, Picture, plain_space
 
 _DEFAULT_QUALITY = 90
@@ -46,6 +47,10 @@ def read_header(data: bytes) -> Header:
 
 def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
     frame = picture.frames[0]
+    if frame.metadata.exif:  # on finding this tag, Pillow would rewrite the block and lose all text that is not ASCII
+        exif = parse_exif(frame.metadata.exif)
+        exif.pop(ORIENTATION, None)
+        frame = replace(frame, metadata=replace(frame.metadata, exif=serialised(exif)))
     subsampling = "4:0:0" if frame.space == "grey" else "4:4:4"
     # libaom codes differently on one thread than on several, so the count must not follow the machine.
     file.write(

@@ -28,6 +28,7 @@ from sresolve.files.metadata import (
     completed,
     parse_exif,
     valid_orientation,
+    with_raw_text,
 )
 from sresolve.files.picture import Metadata
 
@@ -76,12 +77,13 @@ def _exif_block(page: Any, data: bytes) -> bytes | None:
         if code in _PLACEHOLDERS:
             exif[code] = _directory(stored, code)
         elif isinstance(text := stored.get(code), str):
-            exif[code] = text.encode("latin-1")  # as Pillow decoded it; given text, it would keep only ASCII
+            exif[code] = text
+    exif.update(with_raw_text(exif))
     return exif.tobytes()
 
 
 def _directory(exif: Any, code: int) -> dict[int, Any]:
-    return {tag: value for tag, value in exif.get_ifd(code).items() if tag != INTEROP_DIRECTORY}
+    return {tag: value for tag, value in with_raw_text(exif.get_ifd(code)).items() if tag != INTEROP_DIRECTORY}
 
 
 def tag_options(metadata: Metadata) -> dict[str, Any]:
