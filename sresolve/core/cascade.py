@@ -28,6 +28,7 @@ FITTERS: dict[str, Callable[[TrainingSet, Floats, Plan, np.random.Generator], Fi
 }
 _LEAST_SAMPLES = 100
 _LEAST_HELD_OUT = 16
+_CONTEXT = 2  # output pixels of the estimate on each side of a cell
 _MOST_FEATURES, _MOST_TARGETS = 48, 24  # of the paper's patches; larger ones go through PCA
 
 
@@ -89,11 +90,8 @@ def _layout(
 ) -> Layout:
     if not recipe.plan.literal:
         scale = len(pairs[0].high) // len(pairs[0].low)
-        if index == 0 and recipe.network is None:
-            return PixelFeatures(scale, recipe.patch_size, 0, scale + 2 * recipe.overlap)
-        return PixelFeatures(
-            scale, max(recipe.patch_size - recipe.narrow, 1), scale + 2 * recipe.context, scale + 2 * recipe.overlap
-        )
+        context = scale + 2 * _CONTEXT if index or recipe.network else 0
+        return PixelFeatures(scale, recipe.patch_size, context, scale + 2 * recipe.overlap)
     layout = PaperFeatures(recipe.patch_size)
     if 4 * recipe.patch_size**2 <= _MOST_FEATURES:
         return layout

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sresolve.core.arrays import Floats
 from sresolve.core.imaging.colour import luma_weights
 from sresolve.core.imaging.crops import Crop
 from sresolve.core.imaging.degradation import Degradation
@@ -22,6 +23,7 @@ from sresolve.settings import KERNELS, Settings
 Bundle = Callable[[str], Weights]  # the bundled weights, by name
 
 _CROPS_FOR_TRACES = 3
+_LUMA_PREFERENCE = 3
 
 
 def diagnose(crops: Sequence[Crop], scale: int, enlargement: float, settings: Settings, bundle: Bundle) -> Degradation:
@@ -35,9 +37,19 @@ def diagnose(crops: Sequence[Crop], scale: int, enlargement: float, settings: Se
     kernel = stated_kernel(settings, enlargement)
     found = Degradation(jpeg=jpeg)
     if recipe.network and (kernel is None or settings.noise is None):
-        found = estimate_degradation(bundle("estimator"), [crop.planes[0] for crop in crops], scale, jpeg)
+        found = estimate_degradation(bundle("estimator"), _telling_planes(crops), scale, jpeg)
     noise = found.noise if settings.noise is None else settings.noise * _noise_gain(len(crops[0].planes))
     return Degradation(kernel or found.kernel, noise, jpeg)
+
+
+def _telling_planes(crops: Sequence[Crop]) -> list[Floats]:
+    """Luma, unless the edges are all in the colours: then luma would pass for very blurred."""
+    n_planes = min(len(crop.planes) for crop in crops)
+    steepest = np.max(
+        [np.abs(np.diff(crop.planes[:n_planes, ::4])).max(axis=(1, 2), initial=0) for crop in crops], axis=0
+    )
+    steepest[0] *= _LUMA_PREFERENCE
+    return [crop.planes[steepest.argmax()] for crop in crops]
 
 
 def describe(degradation: Degradation, enlargement: float, n_colours: int) -> dict[str, Any]:

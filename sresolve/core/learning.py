@@ -18,22 +18,24 @@ from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.pairs import Pair, make_pairs, variants
 from sresolve.core.model import Enlarger, Model
 from sresolve.core.pretrained.network import configure
-from sresolve.core.recipes import Recipe
+from sresolve.core.recipes import Recipe, for_kernel
 from sresolve.settings import Settings
 
 _COLOUR_EDGE_SHARE = 0.5  # of luma's edge energy, above which chroma's own edges get a full enlargement
-TUNE = {"repeat": True}
 
 
 def learn(
     crops: Sequence[Crop], degradation: Degradation, scale: int, settings: Settings, recipe: Recipe, bundle: Bundle
 ) -> tuple[Model, dict[str, Any]]:
     """The model, and what validation found."""
-    luma_edges, colour_edges = np.sum(parallel.run(lambda crop: edge_energies(crop.planes), crops[:8]), axis=0)
+    recipe = for_kernel(recipe, degradation.kernel)
+    luma_edges, colour_edges = np.sum(
+        parallel.run(lambda crop: edge_energies(crop.planes, degradation.noise), crops[:8]), axis=0
+    )
     colourful = not recipe.plan.literal and colour_edges > _COLOUR_EDGE_SHARE * luma_edges
     sources = [(plane, crop.corner) for crop in crops for plane in crop.planes[: None if colourful else 1]]
     # An input teaches a doubling better than a larger step, for which it has fewer pairs.
-    doubles = scale > 2 and not recipe.network and not recipe.plan.literal and TUNE["repeat"]
+    doubles = scale > 2 and not recipe.network and not recipe.plan.literal
     enlarger, findings = _learn_enlarger(sources, degradation, 2 if doubles else scale, settings, recipe, bundle)
     enlargers: tuple[Enlarger, ...] = (enlarger,)
     if doubles:
@@ -43,7 +45,16 @@ def learn(
     chroma = enlargers if colourful else ()
     if colourful and recipe.network:
         chroma = (Enlarger(scale, configure(bundle("small"), degradation, scale)),)
-    model = Model(settings.method, settings.preset, scale, degradation, enlargers, chroma, recipe.plan.literal)
+    model = Model(
+        settings.method,
+        settings.preset,
+        scale,
+        degradation,
+        enlargers,
+        chroma,
+        recipe.plan.literal,
+        recipe.back_projects,
+    )
     return model, findings
 
 
@@ -55,16 +66,18 @@ def _learn_enlarger(
     recipe: Recipe,
     bundle: Bundle,
 ) -> tuple[Enlarger, dict[str, Any]]:
-    pairs = make_pairs(sources, degradation, scale, variants(scale, recipe.rescales), recipe.pair_pixels, settings.seed)
+    budget = min(recipe.pair_pixels, int(recipe.pair_ratio * sum(plane.size for plane, _ in sources)))
+    pairs = make_pairs(sources, degradation, scale, variants(scale, recipe.rescales), budget, settings.seed)
     start = Enlarger(scale, configure(bundle(recipe.network), degradation, scale) if recipe.network else None)
     estimates = parallel.run(lambda pair: start.first(pair.low, degradation.jpeg), pairs)
     stages, verdicts = fit_cascade(pairs, estimates, settings.method, recipe, np.random.default_rng(settings.seed))
     findings: dict[str, Any] = {"validation": [asdict(verdict) for verdict in verdicts], "estimated_gain_db": None}
-    if verdicts:
+    if pairs:
         first_gain = _gain_over_bicubic(pairs, estimates, scale) if start.network else 0.0
         findings["estimated_gain_db"] = round(first_gain + sum(v.gain_db for v in verdicts[: len(stages)]), 2)
     if not stages:
         reason = "did not help on held-out blocks" if verdicts else "needs a larger or less plain picture"
+        reason = reason if recipe.stages else "adds nothing to the network on this much blur"
         findings["note"] = f"self-training {reason}, so the first enlargement stands"
     # A measured kernel need not look the same from every side.
     turns = (recipe.network_turns, recipe.stage_turns) if degradation.kernel.spread is None else (1, 1)

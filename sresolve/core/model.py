@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sresolve.core.arrays import Floats, Size
-from sresolve.core.imaging.back_projection import back_project
+from sresolve.core.imaging.back_projection import back_project, keep_faint_detail
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.resample import LANCZOS, resize
@@ -58,17 +58,20 @@ class Model:
     enlargers: tuple[Enlarger, ...]  # one after another
     chroma_enlargers: tuple[Enlarger, ...] = ()  # for colour edges that luma does not share; usually none
     literal: bool = False  # the papers' method: no back-projection, and bicubic chroma
+    back_projects: bool = True  # on 8-bit pictures; deeper ones always need it to keep their faintest detail
 
-    def enlarge(self, low: Floats, degradation: Degradation, enlargers: tuple[Enlarger, ...] | None = None) -> Floats:
+    def enlarge(self, low: Floats, degradation: Degradation, *, rounded: bool, chroma: bool = False) -> Floats:
         """`degradation` is the model's own, with the JPEG grid where it lies in this plane."""
         estimate = low
-        for enlarger in enlargers or self.enlargers:
+        for enlarger in self.chroma_enlargers if chroma else self.enlargers:
             estimate = enlarger.enlarge(estimate, degradation.jpeg)
         size = low.shape[0] * self.scale, low.shape[1] * self.scale
         if estimate.shape != size:
             estimate = resize(estimate, size, LANCZOS)
-        if not self.literal:
-            back_project(estimate, low, degradation, self.scale)
+        if not self.literal and not rounded:
+            keep_faint_detail(estimate, low)
+        if not self.literal and (self.back_projects or not rounded):
+            back_project(estimate, low, degradation, self.scale, rounded)
         return estimate
 
     def degradation_at(self, jpeg: JpegDamage | None, corner: Size) -> Degradation:

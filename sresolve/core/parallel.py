@@ -12,7 +12,7 @@ from functools import cache
 from typing import TypeVar
 
 import numpy  # noqa: F401  # loads the BLAS that the controller must find
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -5,7 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from sresolve.core.converters.samples import Plan
+from sresolve.core.imaging.kernel import Kernel
+from sresolve.core.pretrained.conditions import MOST_BLUR
 from sresolve.settings import Settings
+
+_FEWEST_PER_MIXTURE = 80
+_SLIGHT_BLUR = 0.3  # input pixels
 
 
 @dataclass(frozen=True)
@@ -14,9 +19,8 @@ class Recipe:
     stages: int
     pair_pixels: int  # in all the reduced planes together
     samples: int  # drawn from them for each stage
-    patch_size: int = 7
-    narrow: int = 2
-    context: int = 2
+    pair_ratio: float = 24  # ... and at most this many for each pixel of the input
+    patch_size: int = 5
     overlap: int = 0  # output pixels by which neighbouring predictions overlap
     rescales: tuple[float, ...] = (1.0,)
     samples_per_mixture: int = 1000
@@ -25,24 +29,64 @@ class Recipe:
     stage_turns: int = 1  # flips and rotations to average over
     network: str | None = None
     network_turns: int = 1
+    back_projects: bool = True
     crop_side: int = 256
     crop_pixels: int = 1_000_000
 
 
 _PAPER = Recipe(
-    Plan(12, 48, 30_000, 20, n_neighbors=16, literal=True), 1, 65_536, 100_000, patch_size=3, rescales=(), crop_side=512
+    Plan(12, 48, 30_000, 20, n_neighbors=16, literal=True),
+    stages=1,
+    pair_pixels=65_536,
+    samples=100_000,
+    patch_size=3,
+    rescales=(),
+    samples_per_mixture=_FEWEST_PER_MIXTURE,
+    crop_side=512,
 )
 _SELF_TRAINED = {
     "paper": _PAPER,
-    "fast": Recipe(Plan(16, 10, 12_000, 6), 1, 100_000, 60_000, patch_size=5),
-    "balanced": Recipe(Plan(32, 14, 24_000, 10), 2, 300_000, 150_000),
-    "best": Recipe(Plan(64, 14, 40_000, 12), 3, 900_000, 350_000, rescales=(1.0, 0.8, 0.65), stage_turns=2),
+    "fast": Recipe(Plan(16, 10, 12_000, 4), 1, 100_000, 60_000, pair_ratio=4),
+    "balanced": Recipe(Plan(32, 14, 24_000, 5), 2, 300_000, 150_000, overlap=1, rescales=(1.0, 0.75)),
+    "best": Recipe(Plan(72, 14, 40_000, 5), 4, 900_000, 400_000, overlap=1, rescales=(1.0, 0.8, 0.65), stage_turns=2),
 }
 _PRETRAINED = {
     "paper": _PAPER,
-    "fast": Recipe(Plan(8, 8, 8_000, 5), 1, 60_000, 30_000, patch_size=5, context=1, network="small", least_gain=0.1),
-    "balanced": Recipe(Plan(24, 12, 16_000, 8), 1, 150_000, 80_000, network="large", least_gain=0.05),
-    "best": Recipe(Plan(48, 14, 30_000, 10), 2, 500_000, 250_000, network="large", network_turns=4, least_gain=0.03),
+    "fast": Recipe(
+        Plan(8, 8, 8_000, 3),
+        stages=1,
+        pair_pixels=50_000,
+        samples=25_000,
+        pair_ratio=1,
+        patch_size=3,
+        least_gain=0.3,
+        trust=0.7,
+        network="small",
+        back_projects=False,
+        crop_pixels=300_000,
+    ),
+    "balanced": Recipe(
+        Plan(24, 12, 16_000, 4),
+        stages=1,
+        pair_pixels=200_000,
+        samples=100_000,
+        pair_ratio=2,
+        least_gain=0.08,
+        trust=0.6,
+        network="large",
+    ),
+    "best": Recipe(
+        Plan(48, 14, 30_000, 5),
+        stages=2,
+        pair_pixels=500_000,
+        samples=250_000,
+        pair_ratio=6,
+        overlap=1,
+        least_gain=0.08,
+        trust=0.6,
+        network="large",
+        network_turns=4,
+    ),
 }
 
 
@@ -54,4 +98,33 @@ def recipe_for(settings: Settings) -> Recipe:
         n_latent=settings.latent,
         n_neighbors=settings.neighbors or recipe.plan.n_neighbors,
     )
+    if settings.mixtures:
+        recipe = replace(recipe, samples_per_mixture=_FEWEST_PER_MIXTURE)
     return replace(recipe, plan=plan, patch_size=settings.patch_size or recipe.patch_size)
+
+
+def for_collection(recipe: Recipe, settings: Settings) -> Recipe:
+    """A model that many pictures will share is worth a longer fit, on smaller crops from more of them."""
+    if recipe.plan.literal:
+        return replace(recipe, crop_side=96)
+    plan = replace(recipe.plan, n_mixtures=settings.mixtures or 3 * recipe.plan.n_mixtures, gate_samples=100_000)
+    return replace(
+        recipe,
+        plan=plan,
+        stages=recipe.stages + 1,
+        pair_pixels=3_000_000,
+        samples=900_000,
+        crop_side=128,
+        crop_pixels=8_000_000,
+    )
+
+
+def for_kernel(recipe: Recipe, kernel: Kernel) -> Recipe:
+    """How far self-training can be trusted on top of a network depends on whether the network knows the kernel."""
+    if recipe.network is None or (kernel.spread is None and kernel.blur <= _SLIGHT_BLUR):
+        return recipe
+    if kernel.spread is None and kernel.blur <= MOST_BLUR:
+        # Self-reduction blurs twice. The network then errs in ways that it does not on the input, and a correction
+        # of those errors validates well and does harm.
+        return replace(recipe, stages=0, pair_ratio=0.25)
+    return replace(recipe, stages=recipe.stages + 1, trust=1.0, pair_ratio=3 * recipe.pair_ratio, back_projects=True)

@@ -53,8 +53,8 @@ def _render_section(frame: Raster, section: Tile, colours: Colours, model: Model
     if colours.has_alpha:
         coverage = colours.coverage(pixels)
         planes = alpha.bleed_colours(planes, coverage) if coverage.min() < 1 else planes
-        _render_alpha(pixels[:, :, -1], coverage, model, place, out[:, :, -1])
-    rows = _enlarged_planes(planes, model, degradation)
+        _render_alpha(pixels[:, :, -1], coverage, model, degradation, place, out[:, :, -1])
+    rows = _enlarged_planes(planes, model, degradation, pixels.dtype == np.uint8)
 
     def fill(span: slice) -> None:
         out[span, :, : colours.n_colours] = colours.pixels(place.strip(rows, span))
@@ -62,26 +62,28 @@ def _render_section(frame: Raster, section: Tile, colours: Colours, model: Model
     parallel.run(fill, place.strips())
 
 
-def _enlarged_planes(planes: Floats, model: Model, degradation: Degradation) -> Rows:
-    luma = model.enlarge(planes[0], degradation)
+def _enlarged_planes(planes: Floats, model: Model, degradation: Degradation, rounded: bool) -> Rows:
+    luma = model.enlarge(planes[0], degradation, rounded=rounded)
     if len(planes) == 1:
         return lambda span: luma[None, span]
     if model.literal:
         chroma = list(resample.resize(planes[1:], (luma.shape[0], luma.shape[1])))
     elif model.chroma_enlargers:
-        chroma = [model.enlarge(plane, degradation, model.chroma_enlargers) for plane in planes[1:]]
+        chroma = [model.enlarge(plane, degradation, rounded=rounded, chroma=True) for plane in planes[1:]]
     else:
         guided = GuidedChroma.of(planes, degradation, model.scale)
         return lambda span: guided.enlarge(luma[span], span)
     return lambda span: np.stack([plane[span] for plane in (luma, *chroma)])
 
 
-def _render_alpha(values: Array, coverage: Floats, model: Model, place: _Placement, out: Array) -> None:
+def _render_alpha(
+    values: Array, coverage: Floats, model: Model, degradation: Degradation, place: _Placement, out: Array
+) -> None:
     if values.min() == values.max():
         out[...] = values[0, 0]
         return
     top = opaque(values.dtype)
-    enlarged = model.enlarge(coverage * 255, Degradation(model.degradation.kernel))
+    enlarged = model.enlarge(coverage * 255, degradation, rounded=values.dtype == np.uint8)
     exact = {value: alpha.settled(values, value) for value in (0, top)}
 
     def fill(span: slice) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sresolve.core import parallel
-from sresolve.core.arrays import Floats, Indices
+from sresolve.core.arrays import Array, Floats, Indices
 from sresolve.core.converters.samples import Samples, TrainingSet
 from sresolve.core.imaging.pairs import Pair
 from sresolve.core.imaging.tiles import tiles, windows
@@ -16,7 +16,8 @@ from sresolve.core.stage import Layout
 
 _OWN, _RELATED, _HELD_OUT, _UNUSED = range(4)
 _TILE_VALUES = 1 << 21
-TUNE = {"floor": 4.0, "power": 1.0, "draw": 1.0}
+_CONTRAST_FLOOR = 4.0
+_CONTRAST_POWER = 0.7  # errors grow with contrast, and unweighted the strongest edges would decide every map
 
 
 def collect_samples(
@@ -54,7 +55,7 @@ def collect_samples(
                 everything.features[rows] = features.T.take(chosen, axis=1).T
                 everything.targets[rows] = layout.encode(patches[chosen])
                 everything.importance[rows] = 1 / np.minimum(rate * contrast, 1)
-                everything.weights[rows] = everything.importance[rows] / contrast ** TUNE["power"]
+                everything.weights[rows] = everything.importance[rows] / contrast**_CONTRAST_POWER
 
     parallel.run(fill, range(len(pairs)))
     return TrainingSet(
@@ -68,7 +69,7 @@ def _contrast(pair: Pair, step: int, uniform: bool) -> Floats:
     around = windows(pair.low, (slice(0, pair.low.shape[0]), slice(0, pair.low.shape[1])), 3)
     variances = np.square(around - pair.low).mean(axis=(0, 1))
     # Flat cells have nothing to teach: every map gives zero there.
-    return np.where(variances > 0, np.sqrt(variances + TUNE["floor"] ** 2), 0)
+    return np.where(variances > 0, np.sqrt(variances + _CONTRAST_FLOOR**2), 0)
 
 
 def _rate(contrasts: Sequence[Floats], wanted: int) -> float:
@@ -83,7 +84,7 @@ def _rate(contrasts: Sequence[Floats], wanted: int) -> float:
     return rate
 
 
-def _parts(pair: Pair, step: int, drawn: Indices) -> Indices:
+def _parts(pair: Pair, step: int, drawn: Array) -> Indices:
     held_out = pair.held_out[::step, ::step]
     parts = np.where(held_out, _HELD_OUT, _OWN) if pair.is_own else np.where(held_out, _UNUSED, _RELATED)
     return np.where(drawn, parts, _UNUSED).astype(np.int8)

@@ -122,6 +122,6 @@ def _built(node: Any, arrays: Mapping[str, Array]) -> Any:
 def _try_out(model: Model) -> None:
     """Parts that do not fit together fail here, and not halfway through a batch."""
     plane = np.eye(2, dtype=np.float32)
-    for enlargers in (model.enlargers, model.chroma_enlargers or model.enlargers[:1]):
-        if not np.isfinite(model.enlarge(plane, model.degradation, enlargers)).all():
+    for chroma in {False, bool(model.chroma_enlargers)}:
+        if not np.isfinite(model.enlarge(plane, model.degradation, rounded=False, chroma=chroma)).all():
             raise ValueError("it gives values that are not finite")

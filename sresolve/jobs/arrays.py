@@ -41,7 +41,8 @@ def upscale(
         raise SettingsError(
             f"the array is {pixels.dtype} of shape {pixels.shape}; give real numbers as (rows, cols[, 1 to 4 channels])"
         )
-    given = {name: value for name, value in dict(options, method=method, preset=preset).items() if value is not None}
+    options |= {"method": method, "preset": preset}
+    given = {name: value for name, value in options.items() if value is not None}
     if not isinstance(given.get("kernel", ""), str):
         spread = np.asarray(given["kernel"], float)
         if spread.ndim != 2:

@@ -37,11 +37,11 @@ def plan(
     reference: Path, candidates: Sequence[Path], *, suffix: str = "", recursive: bool = False
 ) -> list[Comparison | Unmatched]:
     """A folder of references is matched with the candidates by name, less the extension and the candidates' suffix."""
-    references = _images(reference, recursive)
+    references = images_in(reference, recursive)
     if not candidates:
         return [Comparison(path) for path in references]
     if not reference.is_dir():
-        return [Comparison(reference, path) for given in candidates for path in _images(given, recursive)]
+        return [Comparison(reference, path) for given in candidates for path in images_in(given, recursive)]
     return [step for given in candidates for step in _matches(reference, references, given, suffix, recursive)]
 
 
@@ -52,7 +52,7 @@ def _matches(
     for path in references:
         by_name[path.parent.relative_to(folder), path.stem + suffix].append(path)
     unused = dict.fromkeys(references if given.is_dir() else ())
-    for candidate in _images(given, recursive):
+    for candidate in images_in(given, recursive):
         named = by_name[candidate.parent.relative_to(given if given.is_dir() else given.parent), candidate.stem]
         found = [path for path in named if path.suffix == candidate.suffix] or named
         for path in found:
@@ -68,7 +68,7 @@ def _matches(
         yield Unmatched(path, f"{path}: has no candidate of its name in {given}; add one, or name the candidates")
 
 
-def _images(path: Path, recursive: bool) -> list[Path]:
+def images_in(path: Path, recursive: bool) -> list[Path]:
     if not path.is_dir():
         return [path]
     entries = sorted(path.glob("**/*" if recursive else "*"))

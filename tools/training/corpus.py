@@ -14,6 +14,7 @@ from sresolve.core.arrays import Array, Floats
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.kernel import Kernel
+from sresolve.core.pretrained.conditions import MOST_BLUR
 from sresolve.settings import KERNELS
 from tools.training.drawings import SIDE, drawing
 
@@ -98,7 +99,7 @@ def random_degradation(rng: np.random.Generator) -> Degradation:
     if kind < 0.65:
         return random_damage(Kernel(), rng, noisy=1.0, compressed=0.0)
     if kind < 0.77:
-        return Degradation(Kernel(blur=rng.uniform(0, 1.3)))
+        return Degradation(Kernel(blur=rng.uniform(0, MOST_BLUR)))
     blend = tuple(rng.dirichlet(np.full(len(KERNELS), 0.25)).tolist())
     if kind < 0.88:
         return Degradation(Kernel(blend))

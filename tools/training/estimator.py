@@ -14,7 +14,7 @@ from torch.nn.functional import cross_entropy, silu
 from sresolve.core.arrays import Floats
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.kernel import Kernel
-from sresolve.core.pretrained.conditions import N_CONDITIONS, conditions
+from sresolve.core.pretrained.conditions import MOST_BLUR, N_CONDITIONS, conditions
 from sresolve.core.pretrained.evidence import CANDIDATES, NOISES, PATCH, telling_patches
 from sresolve.settings import KERNELS
 from tools.training.corpus import Corpus, random_damage, random_scale
@@ -89,7 +89,7 @@ def _random_kernel(rng: np.random.Generator) -> Kernel:
     if kind < 0.62:
         return Kernel.named(rng.choice(KERNELS, p=[0.43, 0.2, 0.22, 0.15]))
     if kind < 0.93:
-        return Kernel(blur=rng.uniform(0.25, 1.3))
+        return Kernel(blur=rng.uniform(0.25, MOST_BLUR))
     return Kernel(tuple(rng.dirichlet(np.full(len(KERNELS), 0.5)).tolist()), rng.uniform(0, 1) ** 2)
 
 

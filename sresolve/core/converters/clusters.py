@@ -63,17 +63,16 @@ class TableGate:
 
     cells: Cells
     choices: Indices  # (n_cells,)
-    n_regressors: int
 
     def shares(self, points: Floats) -> Floats:
-        return one_hot(self.choices[self.cells.labels(points)], self.n_regressors)
+        return one_hot(self.choices[self.cells.labels(points)], int(self.choices.max()) + 1)
 
 
 @dataclass(frozen=True)
 class NeighbourGate:
     """The regressor with the least error over the nearest references, the nearer counting more (Zhang et al.)."""
 
-    references: Floats  # (n_references, n_dims)
+    references: Floats  # (n_references, n_dims): the leading coordinates alone
     errors: Floats  # (n_references, n_regressors)
     n_neighbors: int
 
@@ -85,7 +84,7 @@ class NeighbourGate:
 
     def shares(self, points: Floats) -> Floats:
         ranks = np.arange(min(self.n_neighbors, len(self.references))) + 1
-        neighbours = np.asarray(self._tree.query(points.T, ranks.tolist())[1])
+        neighbours = np.asarray(self._tree.query(points[: self.references.shape[1]].T, ranks.tolist())[1])
         return one_hot(least_error(self.errors, neighbours), self.errors.shape[1])
 
 

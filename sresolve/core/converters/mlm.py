@@ -21,6 +21,7 @@ _WHITENING = 0.3
 _GATE_DIMS = 14
 _CELLS_PER_REGRESSOR = 6
 _ROUNDS = 2
+_NEIGHBOUR_DIMS = 8
 _LITERAL_ROUNDS = 1
 
 
@@ -35,7 +36,7 @@ def fit_omlm(training: TrainingSet, view: Floats, plan: Plan, rng: np.random.Gen
     projection, cells = _partition(sample, view, plan, rng)
     fit = _fit_maps(training, projection, cells, np.arange(len(cells.centres)), plan)
     if plan.literal:
-        return _optimise_samples(fit, training, plan, rng)
+        return _optimise_samples(fit, training, sample, plan)
     n_cells = _CELLS_PER_REGRESSOR * plan.n_mixtures
     return _optimise_cells(fit, training, k_means(projection(sample.features), n_cells, 4, False, rng), plan)
 
@@ -58,11 +59,11 @@ def _partition(sample: Samples, view: Floats, plan: Plan, rng: np.random.Generat
 
 
 def _fit_maps(training: TrainingSet, projection: Projection, cells: Cells, choices: Indices, plan: Plan) -> Fit:
-    gate = TableGate(cells, choices, int(choices.max()) + 1)
+    gate = TableGate(cells, choices)
     return regress(gated_moments(training, projection, gate), plan, principal_components).behind(projection, gate)
 
 
-def _optimise_samples(fit: Fit, training: TrainingSet, plan: Plan, rng: np.random.Generator) -> Fit:
+def _optimise_samples(fit: Fit, training: TrainingSet, references: Samples, plan: Plan) -> Fit:
     """The paper's form: samples move one by one, and the nearest training samples choose the regressor."""
     projection, maps = fit.trial.projection, fit.trial.maps
 
@@ -72,9 +73,10 @@ def _optimise_samples(fit: Fit, training: TrainingSet, plan: Plan, rng: np.rando
     for _ in range(_LITERAL_ROUNDS):
         regression = regress(gather_moments(training, moved_moments), plan, principal_components)
         maps = regression.trial_maps
-    references = training._replace(held_out=training.related).draw(plan.gate_samples, rng)
     errors = reconstruction_errors(maps, references)
-    return regression.behind(projection, NeighbourGate(projection(references.features).T, errors, plan.n_neighbors))
+    return regression.behind(
+        projection, NeighbourGate(projection(references.features)[:_NEIGHBOUR_DIMS].T, errors, plan.n_neighbors)
+    )
 
 
 def _optimise_cells(fit: Fit, training: TrainingSet, cells: Cells, plan: Plan) -> Fit:
@@ -87,7 +89,7 @@ def _optimise_cells(fit: Fit, training: TrainingSet, cells: Cells, plan: Plan) -
 
     def cell_errors(index: int) -> Floats:
         errors = reconstruction_errors(fit.trial.maps, chunks[index])
-        return np.array([np.bincount(labels[index], column, len(centres)) for column in errors.T]).T
+        return np.array([np.bincount(labels[index], column, len(centres)) for column in errors.T], float).T
 
     for _ in range(_ROUNDS):
         errors = np.sum(parallel.run(cell_errors, range(len(chunks))), axis=0)

@@ -42,8 +42,9 @@ class TrainingSet(NamedTuple):
         return sum(map(len, self))
 
     def draw(self, count: int, rng: np.random.Generator) -> Samples:
-        """About `count` samples, evenly from all three parts."""
-        parts = [vars(part[np.flatnonzero(rng.random(len(part)) * self.size < count)]).values() for part in self]
+        """About `count` of the samples that are not held out."""
+        size = len(self.own) + len(self.related)
+        parts = [vars(part[np.flatnonzero(rng.random(len(part)) * size < count)]).values() for part in self[:2]]
         return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -56,6 +57,6 @@ class Plan:
     gate_samples: int
     em_steps: int
     n_latent: int | None = None  # None leaves it to validation
-    n_neighbors: int = 2
+    n_neighbors: int = 1
     literal: bool = False  # as the papers have it: joint EM, stacked PLS, exact neighbours, no shrinkage
-    contrast_floor: float = 8.0
+    contrast_floor: float = 6.0

@@ -24,5 +24,4 @@ def bleed_colours(planes: Floats, coverage: Floats) -> Floats:
 def settled(alpha: Array, value: float) -> Array:
     """Where a pixel and its eight neighbours all have this alpha."""
     everywhere = slice(0, alpha.shape[0]), slice(0, alpha.shape[1])
-    result: Array = windows(alpha == value, everywhere, 3).all(axis=(0, 1))
-    return result
+    return np.asarray(windows(alpha == value, everywhere, 3).all(axis=(0, 1)))

@@ -14,12 +14,11 @@ from sresolve.core.arrays import Floats
 from sresolve.core.imaging import resample
 from sresolve.core.imaging.back_projection import inverse_axes
 from sresolve.core.imaging.degradation import Degradation
-from sresolve.core.imaging.resample import TRIANGLE, Axis, Filter, smooth
+from sresolve.core.imaging.resample import BINOMIAL_3, BINOMIAL_5, TRIANGLE, Axis, Filter, smooth
 
-_NEIGHBOURS = Filter.sampled(np.arange(-1.0, 2), np.array([1.0, 2, 1]))
-_SUBSAMPLED = Filter.sampled(np.arange(-2.0, 3), np.array([1.0, 4, 6, 4, 1]))  # JPEG's halving and doubling
 _UNCHANGED = Filter.sampled(np.zeros(1), np.ones(1))
-TUNE = {"floor": 2.0, "jfloor": 4.0}
+_FLOOR = 16.0  # squared levels of luma detail, below which a slope means little
+_SUBSAMPLED_FLOOR = 4.0
 
 
 @dataclass(frozen=True)
@@ -31,15 +30,16 @@ class GuidedChroma:
 
     @classmethod
     def of(cls, planes: Floats, degradation: Degradation, scale: int) -> GuidedChroma:
-        window, floor = _NEIGHBOURS, TUNE["floor"] + degradation.noise**2
+        window, floor = BINOMIAL_5 if degradation.noise else BINOMIAL_3, _FLOOR
         if degradation.jpeg and degradation.jpeg.subsampling != (1, 1):
-            down, across = (_SUBSAMPLED if step > 1 else _UNCHANGED for step in degradation.jpeg.subsampling)
+            # Halving and doubling again, as JPEG does to chroma, is close to this filter.
+            down, across = (BINOMIAL_5 if step > 1 else _UNCHANGED for step in degradation.jpeg.subsampling)
             blurred = resample.apply(planes[:1], *resample.axes((down, across), planes.shape, planes[0].shape))
-            planes, window, floor = np.concatenate([blurred, planes[1:]]), _SUBSAMPLED, floor + TUNE["jfloor"]
+            planes, window, floor = np.concatenate([blurred, planes[1:]]), BINOMIAL_5, _SUBSAMPLED_FLOOR
         size = planes.shape[1] * scale, planes.shape[2] * scale
         return cls(
             planes,
-            _slopes(_detail(planes, window), window, floor),
+            _slopes(_detail(planes, window), window, floor + 2 * degradation.noise**2),
             inverse_axes(degradation, planes.shape, scale),
             resample.axes((TRIANGLE, TRIANGLE), planes.shape, size),
         )
@@ -56,11 +56,11 @@ class GuidedChroma:
         return planes
 
 
-def edge_energies(planes: Floats) -> Floats:
+def edge_energies(planes: Floats, noise: float) -> Floats:
     """The energy in strong edges of luma, and in those of chroma that luma does not explain."""
-    detail = _detail(planes, _NEIGHBOURS)
-    detail[1:] -= _slopes(detail, _NEIGHBOURS, TUNE["floor"]) * detail[0]
-    energies = np.square(np.maximum(np.abs(detail) - 3, 0)).sum(axis=(1, 2))
+    detail = _detail(planes, BINOMIAL_3)
+    detail[1:] -= _slopes(detail, BINOMIAL_3, _FLOOR) * detail[0]
+    energies = np.square(np.maximum(np.abs(detail) - 3 - 5 * noise, 0)).sum(axis=(1, 2))
     return np.array([energies[0], energies[1:].sum()])
 
 

@@ -42,7 +42,7 @@ class Colours:
         """8-bit pixels keep their scale. Any others are spread over it, so quality does not depend on their range."""
         black, white = (0.0, 255.0) if frame.pixels.dtype == np.uint8 else _value_range(frame)
         n_colours = frame.pixels.shape[2] - frame.has_alpha
-        return cls(n_colours, frame.has_alpha, frame.pixels.dtype, black, white / 255 - black / 255 or 1.0)
+        return cls(n_colours, frame.has_alpha, frame.pixels.dtype, black, white / 255 - black / 255)
 
     @property
     def _analysis(self) -> Floats:
@@ -58,7 +58,7 @@ class Colours:
         def fill(span: slice) -> None:
             values = pixels[span, :, : self.n_colours]
             if self.dtype != np.uint8:
-                values = (values.astype(float) - self.black) / self.unit
+                values = (values.astype(float) - self.black) / (self.unit or 1)
             if self.has_alpha:
                 values = np.where(pixels[span, :, -1:] > 0, values, 0)
             flat = values.reshape(-1, self.n_colours).astype(np.float32)

@@ -37,8 +37,11 @@ def sample_crops(frames: Iterable[Raster], side: int, total_pixels: int, rng: np
         lines = colours.visible_planes(frame.pixels[::_ROW_STEP])
         steps = np.abs(np.diff(lines, axis=2, append=lines[..., -1:])).sum(axis=0)
         steps += np.abs(np.diff(lines, axis=1, append=lines[:, -1:])).sum(axis=0) / _ROW_STEP
-        details = [steps[rows.start // _ROW_STEP : rows.stop // _ROW_STEP + 1, cols].mean() for rows, cols in cells]
-        keys = np.log1p(-rng.random(len(cells))) / (np.array(details, float) + 1e-3)
+        measured = [steps[rows.start // _ROW_STEP : rows.stop // _ROW_STEP + 1, cols] for rows, cols in cells]
+        details = np.array([part.mean() for part in measured], float) + 1e-3
+        # One small sharp thing in a large soft picture shows that it is not blurred, so it must not be missed.
+        details[np.argmax([part.max() for part in measured])] *= len(cells)
+        keys = np.log1p(-rng.random(len(cells))) / details
         for index in np.argsort(-keys):
             if held >= total_pixels and keys[index] <= kept[0][0]:
                 break

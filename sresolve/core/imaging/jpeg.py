@@ -67,7 +67,9 @@ class JpegDamage:
 def nearest_quality(steps: Array, frequencies: Indices) -> int:
     """The libjpeg quality whose luma table is nearest to these steps at these places."""
     tables = np.array([_scaled(_LUMA_STEPS, quality) for quality in range(1, 101)])[:, frequencies]
-    return int(np.abs(np.log(tables / np.maximum(steps, 1))).sum(axis=1).argmin()) + 1
+    distances = np.abs(np.log(tables / np.maximum(steps, 1))).sum(axis=1)
+    distances[4::5] -= 1e-6  # neighbouring qualities share many steps, and people choose round ones
+    return int(distances.argmin()) + 1
 
 
 def _scaled(steps: object, quality: int) -> tuple[int, ...]:

@@ -17,16 +17,20 @@ from sresolve.core.imaging.jpeg import BLOCK, JpegDamage, block_coefficients, ne
 _FREQUENCIES = np.array([1, 2, 3, 8, 9, 10, 11, 16, 17, 18, 24, 25])  # the lowest, which are seldom all zero
 _STEPS = np.arange(3, 160)  # finer steps drown in the rounding of pixels, and do no harm
 _MOST_BLOCKS = 500
-_LEAST_COEFFICIENTS = 10
+_LEAST_LEVELS = 16
+_LEAST_COEFFICIENTS = 8
 _LEAST_AGREEMENT = 0.6
-_LEAST_FREQUENCIES = 6
+_LEAST_FREQUENCIES = 4
 _BINS_PER_LEVEL = 4
 _MOST_LEVEL = 256
 
 
 def find_jpeg_damage(crops: Sequence[Crop]) -> JpegDamage | None:
     """Tries the usual block grid, and the one that the pixels suggest in case the picture was cropped."""
-    crops = [crop for crop in crops if min(crop.planes.shape[1:]) >= 3 * BLOCK]
+    # A drawing in a few flat colours has coefficients on a lattice too, but no ringing between its levels.
+    crops = [
+        c for c in crops if min(c.planes.shape[1:]) >= 3 * BLOCK and len(np.unique(c.planes[0, ::3])) > _LEAST_LEVELS
+    ]
     for origin in dict.fromkeys([(0, 0), _blockiest_origin(crops)]) if crops else ():
         steps = _quantisation_steps(_coefficients(crops, origin))
         found = steps > 0
@@ -60,7 +64,7 @@ def _coefficients(crops: Sequence[Crop], origin: Size) -> Floats:
         )
     blocks = np.abs(np.concatenate(found))
     blocks = blocks[np.count_nonzero(blocks > 2, axis=1) > 1]
-    distinct = np.unique(np.rint(blocks[:: 1 + len(blocks) // _MOST_BLOCKS] * _BINS_PER_LEVEL), axis=0)
+    distinct: Floats = np.unique(np.rint(blocks[:: 1 + len(blocks) // _MOST_BLOCKS] * _BINS_PER_LEVEL), axis=0)
     return distinct / _BINS_PER_LEVEL
 
 

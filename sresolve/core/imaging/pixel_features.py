@@ -39,11 +39,8 @@ class PixelFeatures:
     def view(self) -> Floats:
         """What the gate sees: the sharpest patch there is, weighted to its centre, less its mean."""
         size = self.estimate_window or self.input_window
-        width = GATE_WIDTH[1] * self.step if self.estimate_window else GATE_WIDTH[0]
+        width = self.step if self.estimate_window else 0.75
         profile = np.exp(-0.5 * ((np.arange(size) - (size - 1) / 2) / width) ** 2)
         weights = np.outer(profile, profile).ravel() / profile.sum() ** 2
         view = np.sqrt(weights)[:, None] * (np.eye(size**2) - weights)
         return np.pad(view, ((0, 0), (self.input_window**2 if self.estimate_window else 0, 0))).astype(np.float32)
-
-
-GATE_WIDTH = [1.0, 0.8]

@@ -44,6 +44,8 @@ def _keys_cubic(offsets: Floats) -> Floats:
 CUBIC = Filter(_keys_cubic, 2)
 LANCZOS = Filter(lambda x: np.sinc(x) * np.sinc(x / 3) * (np.abs(x) < 3), 3)
 TRIANGLE = Filter(lambda x: np.maximum(1 - np.abs(x), 0), 1)
+BINOMIAL_3 = Filter.sampled(np.arange(-1.0, 2), np.array([1.0, 2, 1]))
+BINOMIAL_5 = Filter.sampled(np.arange(-2.0, 3), np.array([1.0, 4, 6, 4, 1]))
 BOX = Filter(lambda x: (np.abs(x) < 0.5).astype(float), 0.5)
 
 

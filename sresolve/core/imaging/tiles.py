@@ -12,8 +12,8 @@ from sresolve.core.arrays import Array, Floats, Size
 
 Tile = tuple[slice, slice]
 
-# (transpose, flip top to bottom, flip left to right), ordered so that the first 2 or 4 differ the most.
-TURNS = ((0, 0, 0), (1, 1, 1), (0, 1, 1), (1, 0, 0), (0, 0, 1), (1, 1, 0), (0, 1, 0), (1, 0, 1))
+# (transpose, flip top to bottom, flip left to right). The half turn leads, as it keeps the direction of every edge.
+TURNS = ((0, 0, 0), (0, 1, 1), (1, 0, 1), (1, 1, 0), (0, 0, 1), (0, 1, 0), (1, 0, 0), (1, 1, 1))
 Turn = tuple[int, int, int]
 
 
@@ -42,7 +42,8 @@ def cut(plane: Floats, tile: Tile) -> Floats:
     rows, cols = (
         np.arange(span.start, span.stop).clip(0, side - 1) for span, side in zip(tile, plane.shape, strict=True)
     )
-    return plane[:, cols[0] : cols[-1] + 1][rows].take(cols - cols[0], axis=1)
+    padded: Floats = plane[:, cols[0] : cols[-1] + 1][rows].take(cols - cols[0], axis=1)
+    return padded
 
 
 def windows(plane: Floats, cells: Tile, size: int, step: int = 1) -> Floats:

@@ -9,6 +9,7 @@ from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.kernel import Kernel
 
 SCALES = (2, 3, 4)
+MOST_BLUR = 1.3  # input pixels; training goes no further
 LEVEL = 32.0  # grey levels to one unit of a network's input and output
 _FREQUENCIES = np.array([0.15, 0.3, 0.4, 0.5, 0.65, 0.85])  # cycles per input pixel; the last two alias
 N_CONDITIONS = len(_FREQUENCIES) + 5

@@ -23,7 +23,9 @@ from sresolve.settings import KERNELS
 
 _PIXELS_PER_PATCH = 3000
 _LEAST_PATCHES, _MOST_PATCHES = 8, 48
-TUNE = {"sharp": 2.0, "bicubic": 2.0, "blur": 0.4, "noise": 0.3}
+_BICUBIC_PRIOR = 2.0  # most pictures are resized with it, more than the training mix says
+_DECISIVENESS = 2.0  # the networks do best when told a pure kernel, so the likeliest shape gains on the others
+_BLUR_QUANTILE, _NOISE_QUANTILE = 0.4, 0.3
 
 
 def estimate_degradation(
@@ -36,7 +38,7 @@ def estimate_degradation(
     count = int(np.clip(sum(plane.size for plane in planes) // _PIXELS_PER_PATCH, _LEAST_PATCHES, _MOST_PATCHES))
     found = scores(weights, *telling_patches(planes, count), conditions(Degradation(jpeg=jpeg), scale))
     kernels, noises = (_softmax(part) for part in np.split(found, [len(CANDIDATES)]))
-    return Degradation(cautious_kernel(kernels), round(_quantile(NOISES, noises, TUNE["noise"]), 1), jpeg)
+    return Degradation(cautious_kernel(kernels), round(_quantile(NOISES, noises, _NOISE_QUANTILE), 1), jpeg)
 
 
 def scores(weights: Weights, patches: Floats, contrasts: Floats, known: Floats) -> Floats:
@@ -53,7 +55,7 @@ def scores(weights: Weights, patches: Floats, contrasts: Floats, known: Floats) 
     # Side by side, the patches are one plane; the columns that straddle two are left out of the means.
     window = first.shape[-1]
     around = sliding(np.pad(np.hstack(list(patches)), ((0, 0), (0, window - 1))), window).transpose(2, 0, 1, 3)
-    activations = first.reshape(len(first), -1) @ around.reshape(len(around), window**2, -1)
+    activations: Floats = first.reshape(len(first), -1) @ around.reshape(len(around), window**2, -1)
 
     def means(floor: Floats) -> Floats:
         columns = activations.mean(axis=0).reshape(len(floor), len(patches), PATCH)
@@ -73,10 +75,10 @@ def scores(weights: Weights, patches: Floats, contrasts: Floats, known: Floats) 
 def cautious_kernel(chances: Floats) -> Kernel:
     """Undoing blur that is not there makes halos, and costs more than leaving some, so doubt means less blur."""
     shapes, blurs = np.split(chances, [len(KERNELS)])
-    shapes = shapes * np.array([TUNE["bicubic"], 1, 1, 1])
-    blur = _quantile(np.r_[0, BLURS], np.r_[shapes.sum(), blurs], TUNE["blur"])
+    shapes = shapes * np.array([_BICUBIC_PRIOR, 1, 1, 1])
+    blur = _quantile(np.r_[0, BLURS], np.r_[shapes.sum(), blurs], _BLUR_QUANTILE)
     shapes[0] += blurs.sum()
-    blend = shapes ** TUNE["sharp"]
+    blend = shapes**_DECISIVENESS
     blend = np.round(blend / blend.sum(), 1)
     return Kernel(tuple((blend / blend.sum()).tolist()), round(blur, 2))
 

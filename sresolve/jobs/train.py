@@ -1,0 +1,39 @@
+"""Fitting one model on a collection of pictures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from sresolve.core import parallel, pipeline
+from sresolve.core.raster import Raster
+from sresolve.core.recipes import for_collection, recipe_for
+from sresolve.files.images import read_image
+from sresolve.files.models import write_model
+from sresolve.files.weights import bundled_weights
+from sresolve.settings import Settings
+
+_READING_SHARE = 0.3  # of the progress bar
+
+
+def train_model(
+    paths: Sequence[Path],
+    output: Path,
+    scale: int,
+    settings: Settings,
+    max_pixels: int,
+    progress: Callable[[float], None],
+) -> dict[str, Any]:
+    """Write the model, and return what was found. Pictures are read one at a time, and only crops are kept."""
+
+    def frames() -> Iterator[Raster]:
+        for index, path in enumerate(paths):
+            yield from read_image(path, max_pixels=max_pixels).frames
+            progress(_READING_SHARE * (index + 1) / len(paths))
+
+    with parallel.workers(settings.threads):
+        recipe = for_collection(recipe_for(settings), settings)
+        model, findings = pipeline.fit(frames(), scale, settings, recipe, bundled_weights, {})
+    write_model(model, output)
+    return findings

@@ -1,0 +1,101 @@
+"""Model files, and `sresolve train`."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+import sresolve
+from sresolve.cli import main
+from sresolve.core.imaging.resample import bicubic
+from sresolve.core.raster import Raster
+from sresolve.files.models import read_model, write_model
+from sresolve.jobs.enlarging import enlarge_frames
+from sresolve.settings import METHODS, Settings
+
+VERSION_1 = Path(__file__).parent / "model_v1"
+
+
+@pytest.fixture(scope="module")
+def picture(sample_images):
+    return np.asarray(Image.open(sample_images / "astronaut.png"))[40:136, 80:176]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *(Settings(method, preset, pretrained=False) for method in METHODS for preset in ("paper", "fast")),
+        Settings(preset="paper", patch_size=5, mixtures=2),
+        Settings(jpeg_quality=70, noise=2, kernel=((1.0, 2.0), (2.0, 3.0))),
+    ],
+)
+def test_a_saved_model_gives_the_same_picture(picture, tmp_path, settings):
+    first = enlarge_frames([Raster(picture)], [(192, 192)], settings)
+    write_model(first.model, tmp_path / "model.npz")
+    assert np.array_equal(sresolve.upscale(picture, model=tmp_path / "model.npz"), first.frames[0])
+
+
+@pytest.mark.parametrize("name", ["network", "cells", "neighbours"])
+def test_version_1_files_give_what_they_gave_when_written(picture, name):
+    expected = np.asarray(Image.open(VERSION_1 / f"{name}.png"), int)
+    difference = np.abs(sresolve.upscale(picture[:32, :32], model=VERSION_1 / f"{name}.npz") - expected)
+    assert difference.mean() < 0.02  # another BLAS may tip a rounding or a choice of regressor
+
+
+def rewritten(change):
+    with np.load(VERSION_1 / "network.npz") as archive:
+        arrays = dict(archive)
+    header = json.loads(arrays["sresolve"].tobytes())
+    change(header, arrays)
+    file = io.BytesIO()
+    np.savez(file, **arrays | {"sresolve": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: b"", "damaged or not a model"),
+        (lambda: (VERSION_1 / "network.npz").read_bytes()[:-300], "damaged or not a model"),
+        (lambda: rewritten(lambda header, _: header.update(version=2)), "format 2.*newer"),
+        (lambda: rewritten(lambda _, arrays: arrays.pop("array0")), "damaged"),
+        (lambda: rewritten(lambda _, arrays: arrays.update(array0=np.zeros((2, 2)))), "damaged"),
+        (lambda: rewritten(lambda _, arrays: arrays["array0"].fill(np.nan)), "not finite"),
+        (lambda: rewritten(lambda _, arrays: arrays.update(array0=np.array([{}]))), "pickle"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_the_reason(tmp_path, content, message):
+    (tmp_path / "bad.npz").write_bytes(content())
+    with pytest.raises(sresolve.SresolveError, match=f"bad.npz.*{message}"):
+        read_model(tmp_path / "bad.npz")
+
+
+@pytest.mark.parametrize("options", [{"method": "mlm"}, {"preset": "best"}, {"pretrained": False}, {"blur": 1}])
+def test_conflicting_options_are_refused(picture, options):
+    with pytest.raises(sresolve.SettingsError, match="conflicts with the model"):
+        sresolve.upscale(picture, model=VERSION_1 / "network.npz", **options)
+
+
+def test_a_trained_model_improves_a_picture_it_has_not_seen(sample_images, picture, tmp_path):
+    inputs = [str(sample_images / name) for name in ("camera.png", "text.png")]
+    command = [
+        "train",
+        *inputs,
+        "-o",
+        str(tmp_path / "m.npz"),
+        "--no-pretrained",
+        "--preset",
+        "fast",
+        "--method",
+        "omlm",
+    ]
+    assert CliRunner().invoke(main, command).exit_code == 0
+    small = bicubic(picture, (48, 48))
+    ours, theirs = sresolve.upscale(small, model=tmp_path / "m.npz"), bicubic(small, (96, 96))
+    assert sresolve.psnr(picture, ours) > sresolve.psnr(picture, theirs) + 1
+    again = CliRunner().invoke(main, command)
+    assert (again.exit_code, "--force" in again.stderr) == (1, True)
