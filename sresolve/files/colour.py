@@ -12,7 +12,7 @@ import imagecodecs
 import numpy as np
 
 from sresolve.core.arrays import Array
-from sresolve.files.depth import full_scale, in_bands, rounded
+from sresolve.files.depth import full_scale, in_bands, packed, rounded
 from sresolve.files.picture import COLOUR_CHANNELS, Chunk, Frame, Metadata, Space, plain_space
 
 _PROFILE_SPACES: dict[Space, bytes] = {"grey": b"GRAY", "rgb": b"RGB ", "cmyk": b"CMYK"}
@@ -124,7 +124,7 @@ def _transformed(colour: Array, profile: bytes, space: str) -> Array:
     # Little CMS takes floating inks as percentages.
     source = colour * 100 if space == "cmyk" and colour.dtype.kind == "f" else colour
     return imagecodecs.cms_transform(
-        np.ascontiguousarray(source[..., 0] if space == "gray" else source),
+        packed(source),
         profile,
         standard_profile("srgb"),
         colorspace=space,

@@ -30,6 +30,11 @@ def in_bands(convert: Callable[[Array], Array], pixels: Array) -> Array:
     return result
 
 
+def packed(pixels: Array) -> Array:
+    """As imagecodecs takes pixels: grey without a channel axis, and standard strides even on axes of length 1."""
+    return pixels.ravel().reshape(pixels.shape[:2] if pixels.shape[2] == 1 else pixels.shape)
+
+
 def rounded(values: Array, dtype: DTypeLike) -> Array:
     if np.dtype(dtype).kind != "f":
         limits = np.iinfo(np.dtype(dtype).name)

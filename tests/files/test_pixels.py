@@ -13,7 +13,10 @@ from PIL import Image
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.errors import SresolveError
 from sresolve.files.colour import standard_profile
+from sresolve.files.formats import FORMATS
 from sresolve.files.images import read_image
+from sresolve.files.output import write_image
+from sresolve.files.picture import Frame, Picture
 
 
 def halved(path):
@@ -67,6 +70,14 @@ def test_grey_stays_grey(double, extension):
     double("in.tif", f"out.{extension}")
     assert Image.open(f"out.{extension}").mode == "L"
     assert np.abs(halved(f"out.{extension}").astype(int) - 100).max() <= 1
+
+
+@pytest.mark.parametrize("name", ["png", "bmp"])
+@pytest.mark.parametrize(("shape", "new_axis"), [((4, 5), 2), ((5, 3), 0), ((4, 3), 1)])
+def test_pixels_are_written_whatever_their_strides(noise, name, shape, new_axis):
+    pixels = np.moveaxis(noise(*shape)[None], 0, new_axis)
+    write_image("out", Picture(FORMATS[name], [Frame(pixels)]))
+    np.testing.assert_array_equal(read_image("out").frames[0].pixels, pixels)
 
 
 def test_floats_need_a_depth_for_png_and_are_then_not_clipped(double):

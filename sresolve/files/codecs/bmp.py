@@ -6,10 +6,10 @@ import struct
 from typing import IO
 
 import imagecodecs
-import numpy as np
 from PIL.BmpImagePlugin import BmpImageFile
 
 from sresolve.files.codecs.pillow import header_of
+from sresolve.files.depth import packed
 from sresolve.files.metadata import INCHES_A_METRE
 from sresolve.files.picture import Header, Picture
 
@@ -22,9 +22,7 @@ def read_header(data: bytes) -> Header:
 
 def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
     frame = picture.frames[0]
-    file.write(
-        imagecodecs.bmp_encode(np.ascontiguousarray(frame.pixels[..., 0] if frame.space == "grey" else frame.pixels))
-    )
+    file.write(imagecodecs.bmp_encode(packed(frame.pixels)))
     # The encoder takes one resolution for both axes, and states 96 dpi when there is none.
     file.seek(_RESOLUTION_OFFSET)
     per_metre = (min(round(dpi * INCHES_A_METRE), 2**31 - 1) for dpi in frame.metadata.dpi or (0, 0))

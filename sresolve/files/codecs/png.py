@@ -16,7 +16,7 @@ from sresolve.core.arrays import Array, Size
 from sresolve.files.codecs.animation import changes
 from sresolve.files.codecs.png_chunks import SIGNATURE, View, metadata_chunks, read_metadata, split, write_chunk
 from sresolve.files.colour import with_alpha
-from sresolve.files.depth import full_scale, rounded
+from sresolve.files.depth import full_scale, packed, rounded
 from sresolve.files.picture import Frame, FrameHeader, Header, Picture, plain_space
 
 _CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
@@ -151,4 +151,4 @@ def _deflate_settings(pixels: Array) -> dict[str, int]:
 
 
 def _encoded(pixels: Array, settings: dict[str, int]) -> bytes | bytearray:
-    return imagecodecs.png_encode(np.ascontiguousarray(pixels), **settings)
+    return imagecodecs.png_encode(packed(pixels), **settings)
