@@ -28,7 +28,7 @@ def learn(
     crops: Sequence[Crop], degradation: Degradation, scale: int, settings: Settings, recipe: Recipe, bundle: Bundle
 ) -> tuple[Model, dict[str, Any]]:
     """The model, and what validation found."""
-    recipe = for_kernel(recipe, degradation.kernel)
+    recipe = for_kernel(recipe, degradation.kernel, settings)
     luma_edges, colour_edges = np.sum(
         parallel.run(lambda crop: edge_energies(crop.planes, degradation.noise), crops[:8]), axis=0
     )

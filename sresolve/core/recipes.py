@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sresolve.core.converters.samples import Plan
 from sresolve.core.imaging.kernel import Kernel
-from sresolve.core.pretrained.conditions import MOST_BLUR
+from sresolve.core.pretrained.conditions import familiar
 from sresolve.settings import Settings
 
 _FEWEST_PER_MIXTURE = 80
@@ -119,12 +119,15 @@ def for_collection(recipe: Recipe, settings: Settings) -> Recipe:
     )
 
 
-def for_kernel(recipe: Recipe, kernel: Kernel) -> Recipe:
+def for_kernel(recipe: Recipe, kernel: Kernel, settings: Settings) -> Recipe:
     """How far self-training can be trusted on top of a network depends on whether the network knows the kernel."""
-    if recipe.network is None or (kernel.spread is None and kernel.blur <= _SLIGHT_BLUR):
+    if recipe.network is None:
         return recipe
-    if kernel.spread is None and kernel.blur <= MOST_BLUR:
+    if kernel != familiar(kernel):
+        unaided = recipe_for(replace(settings, pretrained=False))
+        return replace(unaided, network=recipe.network, stage_turns=1)
+    if kernel.blur > _SLIGHT_BLUR:
         # Self-reduction blurs twice. The network then errs in ways that it does not on the input, and a correction
         # of those errors validates well and does harm.
         return replace(recipe, stages=0, pair_ratio=0.25)
-    return replace(recipe, stages=recipe.stages + 1, trust=1.0, pair_ratio=3 * recipe.pair_ratio, back_projects=True)
+    return recipe

@@ -87,7 +87,7 @@ def reduced(planes, size):
 
 @pytest.fixture(scope="module")
 def model(shared_data, sample_images, tmp_path_factory):
-    """One self-training serves all the files, which keeps this quick."""
+    """One self-training serves all the larger files, which keeps this quick. The others get the defaults."""
     folder = tmp_path_factory.mktemp("model")
     settings = Settings(preset="fast", kernel="bicubic", blur=0, noise=0)
     upscale_file(Job(sample_images / "cat.png", folder / "cat.png", settings, FileOptions(), None, folder / "m.npz"))
@@ -113,7 +113,7 @@ def test_is_read_and_upscaled_as_another_decoder_sees_it(name, model):
         assert np.abs(seen(frame.pixels, white, frame.space == "cmyk") - wanted).max() <= tolerance
 
     output = Path("out" + path.suffix.replace("mpo", "jpg"))
-    upscale_file(Job(path, output, Settings(), FileOptions(), model))
+    upscale_file(Job(path, output, Settings(), FileOptions(), model if expected[0][0].size > 130 * 130 else None))
     for result, wanted in zip(oracle(output), expected, strict=True):
         rows, cols = wanted.shape[1:]
         assert result[0].shape == (2 * rows, 2 * cols)

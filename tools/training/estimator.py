@@ -14,7 +14,7 @@ from torch.nn.functional import cross_entropy, silu
 from sresolve.core.arrays import Floats
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.kernel import Kernel
-from sresolve.core.pretrained.conditions import MOST_BLUR, N_CONDITIONS, conditions
+from sresolve.core.pretrained.conditions import FREQUENCIES, MOST_BLUR, N_CONDITIONS, RESPONSE_GAIN, conditions
 from sresolve.core.pretrained.evidence import CANDIDATES, NOISES, PATCH, telling_patches
 from sresolve.settings import KERNELS
 from tools.training.corpus import Corpus, random_damage, random_scale
@@ -23,6 +23,7 @@ from tools.training.loop import Trainable
 
 _WIDTH, _DEPTH, _SUMMARY = 24, 3, 96
 _PICTURES, _PATCHES = 16, 8
+_PASSBAND = FREQUENCIES[FREQUENCIES <= 0.5]
 
 
 class Estimator(Trainable):
@@ -75,9 +76,19 @@ def _example(corpus: Corpus, rng: np.random.Generator) -> tuple[Floats, ...]:
         # Originals are often a little soft or grainy themselves, and that is not damage to undo.
         high = gaussian_filter(high, rng.uniform(0.3, 0.7))
         high += rng.uniform(0, 3) * rng.standard_normal(high.shape, np.float32)
-    patches, contrasts = telling_patches([degradation.apply(high, scale, rng).clip(0, 255)], _PATCHES)
+    low = degradation.kernel.reduce(high, scale)
+    wanted = conditions(Degradation(degradation.kernel), scale)
+    sharpened = rng.random() < 0.14
+    if sharpened:
+        # Cameras sharpen, and undoing the blur beneath would swell their halos.
+        amount, radius = rng.uniform(0.3, 1.5), rng.uniform(0.8, 2.0)
+        low += amount * (low - gaussian_filter(low, radius))
+        boost = amount * (1 - np.exp(-2 * (np.pi * radius * _PASSBAND) ** 2))
+        wanted[: len(_PASSBAND)] += RESPONSE_GAIN * boost * degradation.kernel.response(scale, _PASSBAND).real[0]
+    patches, contrasts = telling_patches([degradation.damage(low, rng).clip(0, 255)], _PATCHES)
     known = conditions(replace(degradation, kernel=Kernel(), noise=0.0), scale)
-    distances = np.square(_candidate_conditions(scale) - conditions(Degradation(degradation.kernel), scale)).sum(axis=1)
+    excess = wanted - _candidate_conditions(scale)
+    distances = np.square(np.where(sharpened & (excess > 0), 4 * excess, excess)).sum(axis=1)
     nearness = np.exp((distances.min() - distances) / 0.02)
     noise = [np.interp(degradation.noise, NOISES, share) for share in np.eye(len(NOISES))]
     patches, contrasts = np.resize(patches, (_PATCHES, PATCH, PATCH)), np.resize(contrasts, _PATCHES)
