@@ -23,7 +23,7 @@ from sresolve.files.weights import bundled_weights
 from sresolve.jobs.enlarging import describe_degradation
 from sresolve.settings import Settings
 
-DAMAGED = Degradation(Kernel.named("box", 0.4), 3.0, replace(JpegDamage.of_quality(60), origin=(3, 6)))
+DAMAGED = Degradation(Kernel.named("box", 0.3), 3.0, replace(JpegDamage.of_quality(60), origin=(3, 6)))
 
 
 def layer(planes, filters):
@@ -98,7 +98,7 @@ def test_a_tiled_enlargement_equals_an_untiled_one(camera, monkeypatch):
 def test_the_estimator_is_its_plain_network():
     rng, weights = np.random.default_rng(0), bundled_weights("estimator")
     patches, contrasts, known = (rng.normal(size=s).astype(np.float32) for s in ((3, 24, 24), 3, N_CONDITIONS))
-    described = []
+    contrasts, described = np.exp(contrasts), []
     for patch, contrast in zip(patches, contrasts, strict=True):
         layers = [patch[None]]
         for name in ("first", "hidden.0", "hidden.1", "hidden.2"):
@@ -106,7 +106,7 @@ def test_the_estimator_is_its_plain_network():
                 np.maximum(layer(layers[-1], weights[f"{name}.weight"]) + weights[f"{name}.bias"][:, None, None], 0)
             )
         means = np.r_[layers[1].mean(axis=(1, 2)), layers[-1].mean(axis=(1, 2))]
-        described.append(np.r_[np.log(means + 0.01) + 1, contrast, known])
+        described.append(np.r_[np.log(means + 0.01) + 1, np.log(contrast) - 2, known])
     values, attention = np.split(
         dense(weights, "patch_out", silu(dense(weights, "patch_in", np.array(described)))), 2, 1
     )
@@ -139,6 +139,23 @@ def test_a_small_sharp_stamp_in_a_large_soft_picture_is_not_missed(camera):
         (1100, 1400), "2026-05-01", 255, ImageFont.load_default(22), stroke_width=1, stroke_fill=0
     )
     assert diagnosis(np.asarray(soft))["blur"] == 0
+
+
+@pytest.mark.parametrize("period", [5.5, 9, 23])
+def test_drawn_gradients_are_neither_blurred_nor_jpegs(period):
+    ramps = np.abs(np.add.outer(np.arange(128), np.arange(128) / 3) / period % 2 - 1)
+    found = diagnosis(np.rint(60 + 120 * ramps).astype(np.uint8))
+    assert (found["blur"], found["jpeg_quality"]) == (0, None)
+
+
+def test_deblurring_does_not_ring_at_the_border_of_a_crop(camera):
+    low = degrade(Raster(camera[..., None]), 2, Settings(blur=2.2)).pixels[..., 0].astype(np.float32)
+    filters = network.configure(bundled_weights("large"), Degradation(Kernel(blur=1.1)), 2)
+    truth, plain = camera[80:160, 80:160], resize(low[40:80, 40:80], (80, 80))
+    border = np.pad(np.zeros((68, 68), bool), 6, constant_values=True)
+    assert (
+        np.square(filters.enlarge(low[40:80, 40:80]) - truth)[border].mean() < np.square(plain - truth)[border].mean()
+    )
 
 
 def test_a_sharp_subject_on_a_soft_background_is_a_sharp_picture(camera):

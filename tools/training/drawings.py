@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from sresolve.core.arrays import Array
+from sresolve.core.arrays import Array, Floats
 
 SIDE = 288
 _OVERSAMPLING = 3
@@ -77,3 +77,14 @@ def _facade(rng: np.random.Generator) -> Image.Image:
         picture = np.where(phase < rng.uniform(0.1, 0.5), 0.3 * picture + 0.7 * rng.uniform(0, 255), picture)
         angle += rng.choice([0, np.pi / 2, np.pi / 2 + rng.normal(0, 0.4)])
     return Image.fromarray(picture.clip(0, 255).astype(np.uint8))
+
+
+def gradient(rng: np.random.Generator, side: int) -> Floats:
+    """A linear, radial or diamond gradient through random stops, as a drawing program fills it."""
+    y, x = np.indices((side, side)) - rng.uniform(0, side, (2, 1, 1))
+    angle = rng.choice([0, np.pi / 2, np.pi / 4, rng.uniform(0, np.pi)])
+    along, across = np.cos(angle) * x + np.sin(angle) * y, np.cos(angle) * y - np.sin(angle) * x
+    distance = (along, along, np.hypot(x, y), np.maximum(np.abs(along), np.abs(across)))[rng.integers(4)]
+    stops = np.arange(-2 * side, 2 * side, np.exp(rng.uniform(np.log(4), np.log(80))))
+    levels = 128 + rng.uniform(20, 127) * rng.uniform(-1, 1, len(stops))
+    return np.interp(distance, stops, levels).astype(np.float32)

@@ -18,7 +18,7 @@ from sresolve.core.pretrained.conditions import FREQUENCIES, MOST_BLUR, N_CONDIT
 from sresolve.core.pretrained.evidence import CANDIDATES, NOISES, PATCH, telling_patches
 from sresolve.settings import KERNELS
 from tools.training.corpus import Corpus, random_damage, random_scale
-from tools.training.drawings import SIDE
+from tools.training.drawings import SIDE, gradient
 from tools.training.loop import Trainable
 
 _WIDTH, _DEPTH, _SUMMARY = 24, 3, 96
@@ -47,7 +47,9 @@ class Estimator(Trainable):
         for layer in self.hidden:
             features = layer(features).relu_()
         energies = (torch.cat([*means, features.mean((2, 3))], 1) + 0.01).log().unflatten(0, patches.shape[:2]) + 1
-        described = torch.cat([energies, contrasts[..., None], known[:, None].expand(-1, patches.shape[1], -1)], 2)
+        described = torch.cat(
+            [energies, contrasts[..., None].log() - 2, known[:, None].expand(-1, patches.shape[1], -1)], 2
+        )
         values, attention = self.patch_out(silu(self.patch_in(described))).chunk(2, 2)
         return self.picture_out(silu(self.picture_in((values * attention.softmax(1)).sum(1))))
 
@@ -77,6 +79,8 @@ def _example(corpus: Corpus, rng: np.random.Generator) -> tuple[Floats, ...]:
         high = gaussian_filter(high, rng.uniform(0.3, 0.7))
         high += rng.uniform(0, 3) * rng.standard_normal(high.shape, np.float32)
     low = degradation.kernel.reduce(high, scale)
+    if rng.random() < 0.05:
+        degradation, low = replace(degradation, kernel=Kernel()), gradient(rng, len(low))
     wanted = conditions(Degradation(degradation.kernel), scale)
     sharpened = rng.random() < 0.14
     if sharpened:

@@ -16,7 +16,7 @@ from sresolve.core.imaging.jpeg import BLOCK, JpegDamage, block_coefficients, ne
 
 _FREQUENCIES = np.array([1, 2, 3, 8, 9, 10, 11, 16, 17, 18, 24, 25])  # the lowest, which are seldom all zero
 _STEPS = np.arange(3, 160)  # finer steps drown in the rounding of pixels, and do no harm
-_MOST_BLOCKS = 500
+_LEAST_BLOCKS, _MOST_BLOCKS = 24, 500
 _LEAST_LEVELS = 16
 _LEAST_COEFFICIENTS = 8
 _LEAST_AGREEMENT = 0.6
@@ -32,9 +32,12 @@ def find_jpeg_damage(crops: Sequence[Crop]) -> JpegDamage | None:
         c for c in crops if min(c.planes.shape[1:]) >= 3 * BLOCK and len(np.unique(c.planes[0, ::3])) > _LEAST_LEVELS
     ]
     for origin in dict.fromkeys([(0, 0), _blockiest_origin(crops)]) if crops else ():
-        steps = _quantisation_steps(_coefficients(crops, origin))
+        magnitudes = _coefficients(crops, origin)
+        steps = _quantisation_steps(magnitudes)
         found = steps > 0
-        if found.sum() >= _LEAST_FREQUENCIES:
+        # In a gradient each coefficient has one value, which is a multiple of itself; quantisation gives several.
+        several = np.count_nonzero(magnitudes[:, found] > 1.7 * steps[found]) >= _LEAST_COEFFICIENTS
+        if len(magnitudes) >= _LEAST_BLOCKS and found.sum() >= _LEAST_FREQUENCIES and several:
             standard = JpegDamage.of_quality(nearest_quality(steps[found], _FREQUENCIES[found]))
             luma = np.array(standard.luma)
             luma[_FREQUENCIES[found]] = steps[found]

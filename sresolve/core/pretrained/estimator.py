@@ -7,6 +7,8 @@ kernel and noise level. The estimate lies between the candidates.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from math import comb
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.imaging.tiles import sliding
-from sresolve.core.pretrained.conditions import conditions
+from sresolve.core.pretrained.conditions import MOST_BLUR, conditions
 from sresolve.core.pretrained.evidence import BLURS, CANDIDATES, NOISES, PATCH, telling_patches
 from sresolve.core.pretrained.layers import convolve, fold_biases, silu, stacked
 from sresolve.core.pretrained.network import Weights
@@ -23,6 +25,9 @@ from sresolve.settings import KERNELS
 
 _PIXELS_PER_PATCH = 3000
 _LEAST_PATCHES, _MOST_PATCHES = 8, 48
+_ROUNDING_VARIANCE = 0.12  # a little over one rounding's
+_PATCHES_FOR_BLUR = 4
+_CONTRADICTION = 0.8  # an estimate that the limit cuts by more than this is simply wrong
 _BICUBIC_PRIOR = 2.0  # most pictures are resized with it, more than the training mix says
 _DECISIVENESS = 2.0  # the networks do best when told a pure kernel, so the likeliest shape gains on the others
 _BLUR_QUANTILE, _NOISE_QUANTILE = 0.4, 0.3
@@ -36,9 +41,33 @@ def estimate_degradation(
     if not planes:
         return Degradation(jpeg=jpeg)
     count = int(np.clip(sum(plane.size for plane in planes) // _PIXELS_PER_PATCH, _LEAST_PATCHES, _MOST_PATCHES))
-    found = scores(weights, *telling_patches(planes, count), conditions(Degradation(jpeg=jpeg), scale))
+    patches, contrasts = telling_patches(planes, count)
+    found = scores(weights, patches, contrasts, conditions(Degradation(jpeg=jpeg), scale))
     kernels, noises = (_softmax(part) for part in np.split(found, [len(CANDIDATES)]))
-    return Degradation(cautious_kernel(kernels), round(_quantile(NOISES, noises, _NOISE_QUANTILE), 1), jpeg)
+    kernel, noise = cautious_kernel(kernels), round(_quantile(NOISES, noises, _NOISE_QUANTILE), 1)
+    limit = greatest_blur(patches * contrasts[:, None, None], noise + (np.mean(jpeg.luma[:3]) / 8 if jpeg else 0))
+    believable = len(patches) >= _PATCHES_FOR_BLUR and limit >= _CONTRADICTION * kernel.blur
+    return Degradation(replace(kernel, blur=min(kernel.blur, limit) if believable else 0.0), noise, jpeg)
+
+
+def greatest_blur(patches: Floats, noise: float) -> float:
+    """The most blur that could have left this much of the finest detail, or 0 if there is no detail to go by.
+
+    Drawn gradients look soft, but their kinks are sharp, and would ring.
+    """
+    floor = _ROUNDING_VARIANCE + noise**2
+    # Second and fourth differences, less what white noise adds to each.
+    coarse, fine = (
+        sum(float(np.square(np.diff(patches, order, axis)).mean()) for axis in (1, 2)) / 2
+        - comb(2 * order, order) * floor
+        for order in (2, 4)
+    )
+    if coarse < 6 * _ROUNDING_VARIANCE:
+        return 0.0
+    blurs, frequencies = np.arange(0, MOST_BLUR + 0.01, 0.05), np.linspace(0, 0.5, 33)
+    curvature = np.square(4 * np.sin(np.pi * frequencies) ** 2)
+    powers = np.exp(-np.square(2 * np.pi * np.outer(blurs, frequencies))) * curvature  # of blurred white noise
+    return round(float(blurs[powers @ curvature / powers.sum(axis=1) * coarse >= fine].max(initial=0)), 2)
 
 
 def scores(weights: Weights, patches: Floats, contrasts: Floats, known: Floats) -> Floats:
@@ -67,7 +96,7 @@ def scores(weights: Weights, patches: Floats, contrasts: Floats, known: Floats) 
     for layer, floor in zip(hidden, floors[1:], strict=True):
         activations = convolve(activations, stacked(layer), floor)
     logs = np.log(np.hstack([*energies, means(floors[-1])]).clip(0) + 0.01) + 1
-    described = np.hstack([logs, contrasts[:, None], np.tile(known, (len(patches), 1))])
+    described = np.hstack([logs, np.log(contrasts)[:, None] - 2, np.tile(known, (len(patches), 1))])
     values, attention = np.split(dense("patch_out", silu(dense("patch_in", described))), 2, axis=1)
     return dense("picture_out", silu(dense("picture_in", (values * _softmax(attention)).sum(axis=0))))
 

@@ -17,7 +17,7 @@ NOISES = np.array([0, 1, 1.5, 2.2, 3.3, 5, 7.5, 11, 16])
 
 
 def telling_patches(planes: Sequence[Floats], count: int) -> tuple[Floats, Floats]:
-    """Up to `count` patches at unit contrast, and the logarithm of the contrast that each had.
+    """Up to `count` patches at unit contrast, and the contrast that each had.
 
     Most have the steepest edges in the picture, so a sharp subject outweighs a soft background. The others are
     spread over the calmer parts, which show the noise.
@@ -31,7 +31,7 @@ def telling_patches(planes: Sequence[Floats], count: int) -> tuple[Floats, Float
         order = np.r_[order[:steep], order[steep + ((np.arange(calm) + 0.7) / calm * (len(order) - steep)).astype(int)]]
     contrast = np.sqrt(down[order].mean(axis=(1, 2)) + across[order].mean(axis=(1, 2)) + 1)
     centred = patches[order] - patches[order].mean(axis=(1, 2), keepdims=True)
-    return centred / contrast[:, None, None], np.log(contrast) - 2
+    return centred / contrast[:, None, None], contrast
 
 
 def _cut(plane: Floats) -> Floats:

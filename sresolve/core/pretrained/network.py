@@ -15,16 +15,18 @@ import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Floats, Size
+from sresolve.core.imaging.borders import continued
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import BLOCK
 from sresolve.core.imaging.resample import CUBIC
 from sresolve.core.imaging.tiles import Tile, grown, scaled, tile_size, tiles, windows
-from sresolve.core.pretrained.conditions import LEVEL, conditions
+from sresolve.core.pretrained.conditions import LEVEL, conditions, familiar
 from sresolve.core.pretrained.layers import convolve, fold_biases, silu, stacked
 
 Weights = Mapping[str, Floats]
 
 _TILE = 280, 500
+_SLIGHT_BLUR = 0.4
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,17 @@ class FilterNetwork:
     last: Floats  # (3 * scale**2, 3 * width)
     linear: Floats  # (scale**2, window**2): bicubic and a learned filter, straight from the input
     offset: Floats  # (scale**2,), such that a flat picture stays flat
+    blur: float  # that it undoes, in input pixels
 
     def enlarge(self, plane: Floats, origin: Size = (0, 0)) -> Floats:
         """`origin` is where a JPEG block begins."""
         scale = isqrt(len(self.linear))
+        border = BLOCK * (self.blur > _SLIGHT_BLUR)  # a whole block, so that the origin holds
         result = np.empty((plane.shape[0] * scale, plane.shape[1] * scale), np.float32)
+        source = np.ascontiguousarray(continued(plane, self.blur, border)) if border else plane
 
         def fill(tile: Tile) -> None:
-            blocks, target = self._blocks(plane, tile, origin), result[scaled(tile, scale)]
+            blocks, target = self._blocks(source, grown(tile, -border, border), origin), result[scaled(tile, scale)]
             for index in range(scale**2):
                 target[index // scale :: scale, index % scale :: scale] = blocks[:, index]
 
@@ -107,6 +112,7 @@ def configure(weights: Weights, degradation: Degradation, scale: int) -> FilterN
         last=stacked(last),
         linear=linear.astype(np.float32),
         offset=(-last.sum(axis=(2, 3)) @ flat).astype(np.float32),
+        blur=familiar(degradation.kernel).blur,
     )
 
 
