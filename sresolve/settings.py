@@ -18,14 +18,16 @@ PointSpread = tuple[tuple[float, ...], ...]
 _LIMITS = {
     "seed": (0, 2**63 - 1),
     "threads": (1, 1024),
-    "mixtures": (1, 1024),
-    "patch_size": (1, 32),
+    "mixtures": (1, 256),
+    "patch_size": (2, 11),
     "latent": (1, 4096),
     "neighbors": (1, 256),
     "blur": (0, 16),
     "noise": (0, 64),
     "jpeg_quality": (1, 100),
 }
+# The paper's large patches go through PCA, but its stacked regression grows with the square of the mixtures.
+_PAPER_LIMITS = _LIMITS | {"mixtures": (1, 64), "patch_size": (1, 32)}
 _FRACTIONAL = ("blur", "noise")
 
 
@@ -54,7 +56,7 @@ class Settings:
             _check_choice("kernel", self.kernel, KERNELS)
         elif self.kernel is not None:
             _check_point_spread(self.kernel)
-        for name, (low, high) in _LIMITS.items():
+        for name, (low, high) in (_PAPER_LIMITS if self.preset == "paper" else _LIMITS).items():
             value = getattr(self, name)
             if value is not None and not (low <= value <= high and (name in _FRACTIONAL or value == int(value))):
                 kind = "number" if name in _FRACTIONAL else "whole number"

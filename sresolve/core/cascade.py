@@ -75,10 +75,8 @@ def _judge(fit: Fit, held_out: Samples, recipe: Recipe) -> tuple[float, float]:
     """The strength at which to apply the fit, and its gain in dB on the held-out samples."""
     chunks = held_out.chunks(4096)
     found = np.concatenate(parallel.run(lambda chunk: fit.trial.predict(chunk.features), chunks))
-    weights = held_out.importance[:, None].astype(float)
-    before, agreement, size = (
-        float((a * weights * b).sum()) for a, b in ((held_out.targets,) * 2, (held_out.targets, found), (found, found))
-    )
+    products = (held_out.targets, held_out.targets), (held_out.targets, found), (found, found)
+    before, agreement, size = (float(held_out.importance @ (a * b).sum(axis=1, dtype=float)) for a, b in products)
     strength = 1.0 if recipe.plan.literal else float(np.clip(agreement / (size + 1e-12), 0, 1))
     after = before - 2 * strength * agreement + strength**2 * size
     gain = float(10 * np.log10((before + 1e-6) / (max(after, 0) + 1e-6)))

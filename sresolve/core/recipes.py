@@ -19,7 +19,7 @@ class Recipe:
     stages: int
     pair_pixels: int  # in all the reduced planes together
     samples: int  # drawn from them for each stage
-    pair_ratio: float = 24  # ... and at most this many for each pixel of the input
+    pair_ratio: float = 24  # reduced pixels for each pixel of the input, at most
     patch_size: int = 5
     overlap: int = 0  # output pixels by which neighbouring predictions overlap
     rescales: tuple[float, ...] = (1.0,)
@@ -46,9 +46,19 @@ _PAPER = Recipe(
 )
 _SELF_TRAINED = {
     "paper": _PAPER,
-    "fast": Recipe(Plan(16, 10, 12_000, 4), 1, 100_000, 60_000, pair_ratio=4),
-    "balanced": Recipe(Plan(32, 14, 24_000, 5), 2, 300_000, 150_000, overlap=1, rescales=(1.0, 0.75)),
-    "best": Recipe(Plan(72, 14, 40_000, 5), 4, 900_000, 400_000, overlap=1, rescales=(1.0, 0.8, 0.65), stage_turns=2),
+    "fast": Recipe(Plan(16, 10, 12_000, 4), stages=1, pair_pixels=100_000, samples=60_000, pair_ratio=4),
+    "balanced": Recipe(
+        Plan(32, 14, 24_000, 5), stages=2, pair_pixels=300_000, samples=150_000, overlap=1, rescales=(1.0, 0.75)
+    ),
+    "best": Recipe(
+        Plan(72, 14, 40_000, 5),
+        stages=4,
+        pair_pixels=900_000,
+        samples=400_000,
+        overlap=1,
+        rescales=(1.0, 0.8, 0.65),
+        stage_turns=2,
+    ),
 }
 _PRETRAINED = {
     "paper": _PAPER,

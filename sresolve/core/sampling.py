@@ -30,37 +30,34 @@ def collect_samples(
     parts = [
         _parts(pair, step, rng.random(c.shape, np.float32) < rate * c) for pair, c in zip(pairs, contrasts, strict=True)
     ]
-    counts = np.array([np.bincount(part.ravel(), minlength=_UNUSED + 1)[:_UNUSED] for part in parts])
-    starts = (counts.T.cumsum() - counts.T.ravel()).reshape(counts.T.shape).T
-    probe = slice(0, 1), slice(0, 1)
-    n_features = layout.features(pairs[0].low, estimates[0], probe).shape[1]
+    # One array holds all the samples, part after part, so that each thread writes its own rows and nothing is copied.
+    counts = np.array([np.bincount(part.ravel(), minlength=_UNUSED + 1)[:_UNUSED] for part in parts]).T
+    starts = counts.cumsum().reshape(counts.shape) - counts
+    n_features = layout.features(pairs[0].low, estimates[0], (slice(0, 1), slice(0, 1))).shape[1]
     n_targets = layout.encode(np.zeros((1, layout.target_window**2), np.float32)).shape[1]
-    everything = Samples(
-        *(np.empty((counts.sum(), *shape), np.float32) for shape in ((n_features,), (n_targets,), (), ()))
-    )
+    features, targets = (np.empty((counts.sum(), width), np.float32) for width in (n_features, n_targets))
+    drawn_contrasts = np.empty(counts.sum(), np.float32)
 
     def fill(index: int) -> None:
-        pair, residual, cursors = pairs[index], pairs[index].high - estimates[index], starts[index].copy()
+        pair, residual, cursors = pairs[index], pairs[index].high - estimates[index], starts[:, index].copy()
         width = parts[index].shape[1]
-        for cells in tiles(
-            parts[index].shape, (_TILE_VALUES // (width * max(n_features, 4 * layout.target_window**2)), width)
-        ):
-            features = layout.features(pair.low, estimates[index], cells)
+        height = _TILE_VALUES // (width * max(n_features, 4 * layout.target_window**2))
+        for cells in tiles(parts[index].shape, (height, width)):
+            described = layout.features(pair.low, estimates[index], cells)
             patches = windows(residual, cells, layout.target_window, step).reshape(layout.target_window**2, -1).T
             for part in range(_UNUSED):
                 chosen = np.flatnonzero(parts[index][cells] == part)
                 rows = slice(cursors[part], cursors[part] + len(chosen))
                 cursors[part] = rows.stop
-                contrast = contrasts[index][cells].ravel()[chosen]
-                everything.features[rows] = features.T.take(chosen, axis=1).T
-                everything.targets[rows] = layout.encode(patches[chosen])
-                everything.importance[rows] = 1 / np.minimum(rate * contrast, 1)
-                everything.weights[rows] = everything.importance[rows] / contrast**_CONTRAST_POWER
+                features[rows] = described.T.take(chosen, axis=1).T
+                targets[rows] = layout.encode(patches[chosen])
+                drawn_contrasts[rows] = contrasts[index][cells].ravel()[chosen]
 
     parallel.run(fill, range(len(pairs)))
-    return TrainingSet(
-        *(everything[start : start + total] for start, total in zip(starts[0], counts.sum(axis=0), strict=True))
-    )
+    importance = 1 / np.minimum(rate * drawn_contrasts, 1)
+    samples = Samples(features, targets, importance / drawn_contrasts**_CONTRAST_POWER, importance)
+    own, related, held_out = starts[:, 0]
+    return TrainingSet(samples[own:related], samples[related:held_out], samples[held_out:])
 
 
 def _contrast(pair: Pair, step: int, uniform: bool) -> Floats:

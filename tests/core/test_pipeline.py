@@ -83,6 +83,23 @@ def test_the_result_depends_on_the_seed_and_not_on_the_threads(astronaut, method
     assert not np.array_equal(first, enlarged(1, 1))
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"preset": "fast", "patch_size": 2, "mixtures": 1, "latent": 1, "neighbors": 256},
+        {"preset": "fast", "patch_size": 8, "mixtures": 256, "latent": 4096},
+        {"preset": "paper", "patch_size": 1, "mixtures": 2},
+        {"preset": "paper", "patch_size": 6, "mixtures": 3, "latent": 9, "neighbors": 1},
+    ],
+)
+def test_extreme_options_do_no_worse_than_bicubic(astronaut, method, options):
+    original = astronaut[40:168, 80:208, 1]
+    small = bicubic(original, (64, 64))
+    result = sresolve.upscale(small, method=method, pretrained=False, **options)
+    assert sresolve.psnr(original, result) > sresolve.psnr(original, bicubic(small, (128, 128))) - 0.1
+
+
 def test_the_callers_blas_settings_survive(astronaut):
     with threadpool_limits(2, "blas"):
         before = threadpool_info()
