@@ -18,7 +18,7 @@ from tools.training.loop import Trainable, train
 PLANS: dict[str, tuple[Callable[[], Trainable], int, float]] = {
     "small": (lambda: Enlarger(depth=4, width=16, window=5), 15_000, 8e-3),
     "large": (lambda: Enlarger(depth=8, width=32, window=7), 32_000, 3.5e-3),
-    "estimator": (Estimator, 15_000, 3e-3),
+    "estimator": (Estimator, 17_000, 3e-3),
 }
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 

@@ -79,8 +79,14 @@ def _example(corpus: Corpus, rng: np.random.Generator) -> tuple[Floats, ...]:
         high = gaussian_filter(high, rng.uniform(0.3, 0.7))
         high += rng.uniform(0, 3) * rng.standard_normal(high.shape, np.float32)
     low = degradation.kernel.reduce(high, scale)
-    if rng.random() < 0.05:
-        degradation, low = replace(degradation, kernel=Kernel()), gradient(rng, len(low))
+    if rng.random() < 0.12:
+        # Gradients, fog and smooth measurements are soft by nature, and there is no edge in them to restore.
+        smooth = gaussian_filter(low, rng.uniform(2.2, 6))
+        smooth = 128 + (smooth - smooth.mean()) * rng.uniform(1, 4)
+        degradation, low = (
+            replace(degradation, kernel=Kernel()),
+            gradient(rng, len(low)) if rng.random() < 0.4 else smooth,
+        )
     wanted = conditions(Degradation(degradation.kernel), scale)
     sharpened = rng.random() < 0.14
     if sharpened:
