@@ -61,9 +61,10 @@ def fit_cascade(
         verdicts.append(Verdict(len(fit.converter.maps), fit.n_latent, fit.shrinkage, gain, strength))
         if not strength:
             break
-        stages.append(Stage(layout, fit.converter, strength * recipe.trust))
+        strength *= recipe.trust * min(1, recipe.credible_gain / gain)
+        stages.append(Stage(layout, fit.converter, strength))
         if index + 1 < recipe.stages:
-            estimates = _advanced(Stage(layout, fit.trial, strength * recipe.trust), pairs, estimates)
+            estimates = _advanced(Stage(layout, fit.trial, strength), pairs, estimates)
     return tuple(stages), verdicts
 
 

@@ -10,17 +10,20 @@ import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Floats, Size
-from sresolve.core.cascade import fit_cascade
+from sresolve.core.cascade import Verdict, fit_cascade
 from sresolve.core.diagnosis import Bundle
 from sresolve.core.imaging.chroma import edge_energies
 from sresolve.core.imaging.crops import Crop
 from sresolve.core.imaging.degradation import Degradation
-from sresolve.core.imaging.pairs import Pair, make_pairs, variants
+from sresolve.core.imaging.pairs import Pair, generic_pair, make_pairs, variants
 from sresolve.core.model import Enlarger, Model
 from sresolve.core.pretrained.network import configure
 from sresolve.core.recipes import Recipe, for_kernel
+from sresolve.core.stage import Stage
 from sresolve.settings import Settings
 
+_GENERIC_SHARE, _GENERIC_SHARE_OF_PATTERNS = 0.02, 0.3  # of the pairs' pixels
+_PATTERN_GAIN = 7.0  # dB on held-out blocks, which only a picture with few kinds of patch reaches
 _COLOUR_EDGE_SHARE = 0.5  # of luma's edge energy, above which chroma's own edges get a full enlargement
 
 
@@ -70,7 +73,16 @@ def _learn_enlarger(
     pairs = make_pairs(sources, degradation, scale, variants(scale, recipe.rescales), budget, settings.seed)
     start = Enlarger(scale, configure(bundle(recipe.network), degradation, scale) if recipe.network else None)
     estimates = parallel.run(lambda pair: start.first(pair.low, degradation.jpeg), pairs)
-    stages, verdicts = fit_cascade(pairs, estimates, settings.method, recipe, np.random.default_rng(settings.seed))
+
+    def cascade(generic_share: float) -> tuple[tuple[Stage, ...], list[Verdict]]:
+        pixels = int(generic_share * sum(pair.low.size for pair in pairs))
+        generic = [generic_pair(degradation, scale, pixels)] if pixels and not recipe.plan.literal else []
+        starts = estimates + [start.first(pair.low, degradation.jpeg) for pair in generic]
+        return fit_cascade(pairs + generic, starts, settings.method, recipe, np.random.default_rng(settings.seed))
+
+    stages, verdicts = cascade(_GENERIC_SHARE)
+    if stages and recipe.free_stages and not recipe.plan.literal and verdicts[0].gain_db > _PATTERN_GAIN:
+        stages, verdicts = cascade(_GENERIC_SHARE_OF_PATTERNS)
     findings: dict[str, Any] = {"validation": [asdict(verdict) for verdict in verdicts], "estimated_gain_db": None}
     if pairs:
         first_gain = _gain_over_bicubic(pairs, estimates, scale) if start.network else 0.0
@@ -81,7 +93,7 @@ def _learn_enlarger(
         findings["note"] = f"self-training {reason}, so the first enlargement stands"
     # A measured kernel need not look the same from every side.
     turns = (recipe.network_turns, recipe.stage_turns) if degradation.kernel.spread is None else (1, 1)
-    return replace(start, stages=stages, network_turns=turns[0], stage_turns=turns[1]), findings
+    return Enlarger(scale, start.network, turns[0], stages, turns[1], recipe.free_stages, recipe.restraint), findings
 
 
 def _gain_over_bicubic(pairs: Sequence[Pair], estimates: Sequence[Floats], scale: int) -> float:

@@ -11,6 +11,7 @@ from sresolve.core.imaging.back_projection import back_project, keep_faint_detai
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.resample import LANCZOS, resize
+from sresolve.core.imaging.restraint import restrained
 from sresolve.core.imaging.tiles import Turn, mean_over_turns, turned
 from sresolve.core.pretrained.network import FilterNetwork
 from sresolve.core.stage import Stage
@@ -25,6 +26,8 @@ class Enlarger:
     network_turns: int = 1
     stages: tuple[Stage, ...] = ()
     stage_turns: int = 1
+    free_stages: int = 0  # the later ones may add only `restraint` of the energy found by then
+    restraint: float = 1.0
 
     def first(self, low: Floats, jpeg: JpegDamage | None) -> Floats:
         network = self.network
@@ -42,9 +45,11 @@ class Enlarger:
 
         def of_turn(turn: Turn) -> Floats:
             plane, estimate = (np.ascontiguousarray(turned(plane, turn)) for plane in (low, first))
-            for stage in self.stages:
+            trusted = None
+            for index, stage in enumerate(self.stages):
+                trusted = estimate if index == self.free_stages else trusted
                 estimate = stage.apply(plane, estimate)
-            return estimate
+            return estimate if trusted is None else restrained(plane, trusted, estimate, self.restraint)
 
         return mean_over_turns(self.stage_turns, of_turn) if self.stages else first
 

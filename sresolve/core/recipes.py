@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sresolve.core.converters.samples import Plan
 from sresolve.core.imaging.kernel import Kernel
@@ -26,6 +27,9 @@ class Recipe:
     samples_per_mixture: int = 1000
     least_gain: float = 0.01  # dB on the held-out blocks, for a stage to be applied
     trust: float = 1.0  # how much of a correction learned an octave lower is applied
+    free_stages: int = 1
+    restraint: float = 0.25  # of the stages after those: see imaging/restraint.py
+    credible_gain: float = 99.0  # dB; a larger gain over a network is a pattern learned by heart, and trusted less
     stage_turns: int = 1  # flips and rotations to average over
     network: str | None = None
     network_turns: int = 1
@@ -52,7 +56,7 @@ _SELF_TRAINED = {
     ),
     "best": Recipe(
         Plan(72, 14, 40_000, 5),
-        stages=4,
+        stages=3,
         pair_pixels=900_000,
         samples=400_000,
         overlap=1,
@@ -60,9 +64,10 @@ _SELF_TRAINED = {
         stage_turns=2,
     ),
 }
+_on_a_network = partial(Recipe, trust=0.6, credible_gain=1.0, free_stages=0, restraint=0.03)
 _PRETRAINED = {
     "paper": _PAPER,
-    "fast": Recipe(
+    "fast": _on_a_network(
         Plan(8, 8, 8_000, 3),
         stages=1,
         pair_pixels=50_000,
@@ -70,22 +75,20 @@ _PRETRAINED = {
         pair_ratio=1,
         patch_size=3,
         least_gain=0.3,
-        trust=0.7,
         network="small",
         back_projects=False,
         crop_pixels=300_000,
     ),
-    "balanced": Recipe(
+    "balanced": _on_a_network(
         Plan(24, 12, 16_000, 4),
         stages=1,
         pair_pixels=200_000,
         samples=100_000,
         pair_ratio=2,
         least_gain=0.08,
-        trust=0.6,
         network="large",
     ),
-    "best": Recipe(
+    "best": _on_a_network(
         Plan(48, 14, 30_000, 5),
         stages=2,
         pair_pixels=500_000,
@@ -93,7 +96,6 @@ _PRETRAINED = {
         pair_ratio=6,
         overlap=1,
         least_gain=0.08,
-        trust=0.6,
         network="large",
         network_turns=4,
     ),

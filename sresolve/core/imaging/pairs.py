@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from math import isqrt
 
 import numpy as np
 
@@ -76,6 +77,23 @@ def make_pairs(
         return Pair(low, high, _framed(held_out, way, scale), way.rescale == 1 and way.turn == TURNS[0])
 
     return parallel.run(make, enumerate(affordable()))
+
+
+def generic_pair(degradation: Degradation, scale: int, pixels: int) -> Pair:
+    """Random edges and grain, with no place held out, in a reduced plane of about this many pixels.
+
+    A picture of one regular pattern says nothing of other patches, such as its own at the input's size. Without
+    these samples the maps are free to give anything there.
+    """
+    rng, side = np.random.default_rng(0), max(isqrt(pixels), _LEAST_SIDE) * scale
+    fine, medium, coarse, contrast = (
+        resize(rng.standard_normal((2 + side // grain,) * 2, np.float32), (2 * side, 2 * side))
+        for grain in (3, 7, 16, 16)
+    )
+    shapes = 30 * contrast * np.sign(coarse + medium / 2) + 15 * np.sign(fine + 2 * medium)
+    high = resize(128 + shapes, (side, side))
+    high += 3 * rng.standard_normal(high.shape, np.float32)
+    return Pair(degradation.apply(high, scale, rng), high, np.zeros(high.shape, bool), is_own=False)
 
 
 def _framed(plane: Array, way: Variant, scale: int) -> Array:
