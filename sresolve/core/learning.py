@@ -18,11 +18,11 @@ from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.pairs import Pair, generic_pair, make_pairs, variants
 from sresolve.core.model import Enlarger, Model
 from sresolve.core.pretrained.network import configure
-from sresolve.core.recipes import Recipe, for_kernel
+from sresolve.core.recipes import Recipe, for_doubling_twice, for_kernel
 from sresolve.core.stage import Stage
 from sresolve.settings import Settings
 
-_GENERIC_SHARE, _GENERIC_SHARE_OF_PATTERNS = 0.02, 0.3  # of the pairs' pixels
+_GENERIC_SHARE_OF_PATTERNS = 0.3  # of the pairs' pixels
 _PATTERN_GAIN = 7.0  # dB on held-out blocks, which only a picture with few kinds of patch reaches
 _COLOUR_EDGE_SHARE = 0.5  # of luma's edge energy, above which chroma's own edges get a full enlargement
 
@@ -39,6 +39,7 @@ def learn(
     sources = [(plane, crop.corner) for crop in crops for plane in crop.planes[: None if colourful else 1]]
     # An input teaches a doubling better than a larger step, for which it has fewer pairs.
     doubles = scale > 2 and not recipe.network and not recipe.plan.literal
+    recipe = for_doubling_twice(recipe) if doubles else recipe
     enlarger, findings = _learn_enlarger(sources, degradation, 2 if doubles else scale, settings, recipe, bundle)
     enlargers: tuple[Enlarger, ...] = (enlarger,)
     if doubles:
@@ -80,8 +81,9 @@ def _learn_enlarger(
         starts = estimates + [start.first(pair.low, degradation.jpeg) for pair in generic]
         return fit_cascade(pairs + generic, starts, settings.method, recipe, np.random.default_rng(settings.seed))
 
-    stages, verdicts = cascade(_GENERIC_SHARE)
-    if stages and recipe.free_stages and not recipe.plan.literal and verdicts[0].gain_db > _PATTERN_GAIN:
+    stages, verdicts = cascade(recipe.generic_share)
+    unguarded = recipe.free_stages and not recipe.plan.literal and recipe.generic_share < _GENERIC_SHARE_OF_PATTERNS
+    if stages and unguarded and verdicts[0].gain_db > _PATTERN_GAIN:
         stages, verdicts = cascade(_GENERIC_SHARE_OF_PATTERNS)
     findings: dict[str, Any] = {"validation": [asdict(verdict) for verdict in verdicts], "estimated_gain_db": None}
     if pairs:

@@ -24,6 +24,7 @@ class Recipe:
     patch_size: int = 5
     overlap: int = 0  # output pixels by which neighbouring predictions overlap
     rescales: tuple[float, ...] = (1.0,)
+    generic_share: float = 0.02  # random edges that join the pairs, as a share of their pixels
     samples_per_mixture: int = 1000
     least_gain: float = 0.01  # dB on the held-out blocks, for a stage to be applied
     trust: float = 1.0  # how much of a correction learned an octave lower is applied
@@ -39,7 +40,7 @@ class Recipe:
 
 
 _PAPER = Recipe(
-    Plan(12, 48, 30_000, 20, n_neighbors=16, literal=True),
+    Plan(12, 48, 30_000, 20, n_neighbors=16, rounds=1, literal=True),
     stages=1,
     pair_pixels=65_536,
     samples=100_000,
@@ -119,16 +120,24 @@ def for_collection(recipe: Recipe, settings: Settings) -> Recipe:
     """A model that many pictures will share is worth a longer fit, on smaller crops from more of them."""
     if recipe.plan.literal:
         return replace(recipe, crop_side=96)
-    plan = replace(recipe.plan, n_mixtures=settings.mixtures or 3 * recipe.plan.n_mixtures, gate_samples=100_000)
+    plan = replace(
+        recipe.plan, n_mixtures=settings.mixtures or 3 * recipe.plan.n_mixtures, gate_samples=100_000, rounds=4
+    )
     return replace(
         recipe,
         plan=plan,
         stages=recipe.stages + 1,
+        stage_turns=1 if recipe.network else 2,
         pair_pixels=3_000_000,
         samples=900_000,
         crop_side=128,
         crop_pixels=8_000_000,
     )
+
+
+def for_doubling_twice(recipe: Recipe) -> Recipe:
+    """The second doubling meets smoother patches than any that the input has, so more kinds of pair help."""
+    return replace(recipe, generic_share=0.3, restraint=1.0, rescales=(1.0, 0.9, 0.8, 0.7, 0.6), pair_ratio=40)
 
 
 def for_kernel(recipe: Recipe, kernel: Kernel, settings: Settings) -> Recipe:

@@ -9,7 +9,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.mixture import GaussianMixture
 
 from sresolve.core.cascade import FITTERS
-from sresolve.core.converters.clusters import Cells, NeighbourGate, k_means
+from sresolve.core.converters.clusters import Cells, NeighbourGate, TableGate, k_means
 from sresolve.core.converters.converter import Converter, Projection
 from sresolve.core.converters.gmm import conditional_maps
 from sresolve.core.converters.mixture import fit_mixture
@@ -129,7 +129,14 @@ def test_neighbour_selection_is_exact(rng):
     references, errors, points = rng.normal(size=(200, 4)), rng.random((200, 5)), rng.normal(size=(4, 40))
     nearest = np.argsort(np.linalg.norm(points.T[:, None] - references, axis=2), axis=1)[:, :3]
     expected = [np.argmin(3 * errors[a] + 2 * errors[b] + errors[c]) for a, b, c in nearest]
-    assert NeighbourGate(references, errors, 3).shares(points).argmax(axis=0).tolist() == expected
+    assert NeighbourGate(references, errors, 3).labels(points).tolist() == expected
+
+
+def test_a_hard_gate_applies_the_chosen_map(rng):
+    features, maps, centres = (rng.normal(size=shape).astype(np.float32) for shape in ((90, 3), (5, 2, 3), (4, 3)))
+    gate = TableGate(Cells(centres, signed=True), np.array([4, 0, 2, 0]))
+    found = Converter(Projection(np.eye(3), np.zeros(3), 1.0), gate, maps).predict(features)
+    np.testing.assert_allclose(found, np.einsum("ntf,nf->nt", maps[gate.labels(features.T)], features), atol=1e-5)
 
 
 def fitted(method, features, targets, plan):

@@ -64,8 +64,11 @@ class TableGate:
     cells: Cells
     choices: Indices  # (n_cells,)
 
+    def labels(self, points: Floats) -> Indices:
+        return self.choices[self.cells.labels(points)]
+
     def shares(self, points: Floats) -> Floats:
-        return one_hot(self.choices[self.cells.labels(points)], int(self.choices.max()) + 1)
+        return one_hot(self.labels(points), int(self.choices.max()) + 1)
 
 
 @dataclass(frozen=True)
@@ -82,10 +85,10 @@ class NeighbourGate:
 
         return KDTree(self.references, leafsize=32)
 
-    def shares(self, points: Floats) -> Floats:
+    def labels(self, points: Floats) -> Indices:
         ranks = np.arange(min(self.n_neighbors, len(self.references))) + 1
         neighbours = np.asarray(self._tree.query(points[: self.references.shape[1]].T, ranks.tolist())[1])
-        return one_hot(least_error(self.errors, neighbours), self.errors.shape[1])
+        return least_error(self.errors, neighbours)
 
 
 def least_error(errors: Floats, neighbours: Indices) -> Indices:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sresolve.core.arrays import Floats
+from sresolve.core.arrays import Floats, Indices
 from sresolve.core.converters.clusters import NeighbourGate, TableGate
 from sresolve.core.converters.mixture import Mixture
 
@@ -55,9 +55,24 @@ class Converter:
 
     def predict(self, features: Floats) -> Floats:
         """(n_samples, n_targets): Ogawa Eqs. 3 and 8. Fastest when `features` is stored feature by feature."""
-        shares = self.gate.shares(self.projection(features))
-        blended: Floats = np.einsum("mtn,mn->tn", outputs_of_each(self.maps, features), shares)
+        points = self.projection(features)
+        if not isinstance(self.gate, Mixture):
+            return _outputs_of_chosen(self.maps, features, self.gate.labels(points))
+        blended: Floats = np.einsum("mtn,mn->tn", outputs_of_each(self.maps, features), self.gate.shares(points))
         return blended.T
+
+
+def _outputs_of_chosen(maps: Floats, features: Floats, labels: Indices) -> Floats:
+    """Sorted by regressor, each sample meets only its own map."""
+    order = np.argsort(labels.astype(np.uint16), kind="stable")
+    grouped = features.T.take(order, axis=1)
+    outputs = np.empty((maps.shape[1], len(order)), np.float32)
+    stops = np.bincount(labels, minlength=len(maps)).cumsum().tolist()
+    for matrix, start, stop in zip(maps, [0, *stops], stops, strict=False):
+        np.matmul(matrix, grouped[:, start:stop], out=outputs[:, start:stop])
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return outputs.take(places, axis=1).T
 
 
 def outputs_of_each(maps: Floats, features: Floats) -> Floats:

@@ -20,9 +20,7 @@ from sresolve.core.converters.samples import Plan, Samples, TrainingSet
 _WHITENING = 0.3
 _GATE_DIMS = 14
 _CELLS_PER_REGRESSOR = 6
-_ROUNDS = 2
 _NEIGHBOUR_DIMS = 8
-_LITERAL_ROUNDS = 1
 
 
 def fit_mlm(training: TrainingSet, view: Floats, plan: Plan, rng: np.random.Generator) -> Fit:
@@ -70,7 +68,7 @@ def _optimise_samples(fit: Fit, training: TrainingSet, references: Samples, plan
     def moved_moments(chunk: Samples) -> Floats:
         return shared_moments(chunk, one_hot(reconstruction_errors(maps, chunk).argmin(axis=1), len(maps)))
 
-    for _ in range(_LITERAL_ROUNDS):
+    for _ in range(plan.rounds):
         regression = regress(gather_moments(training, moved_moments), plan, principal_components)
         maps = regression.trial_maps
     errors = reconstruction_errors(maps, references)
@@ -91,7 +89,7 @@ def _optimise_cells(fit: Fit, training: TrainingSet, cells: Cells, plan: Plan) -
         errors = reconstruction_errors(fit.trial.maps, chunks[index])
         return np.array([np.bincount(labels[index], column, len(centres)) for column in errors.T], float).T
 
-    for _ in range(_ROUNDS):
+    for _ in range(plan.rounds):
         errors = np.sum(parallel.run(cell_errors, range(len(chunks))), axis=0)
         choices = np.unique(least_error(errors, neighbours), return_inverse=True)[1]
         fit = _fit_maps(training, projection, cells, choices, plan)

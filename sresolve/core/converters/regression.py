@@ -10,7 +10,9 @@ import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Floats
+from sresolve.core.converters.clusters import TableGate
 from sresolve.core.converters.converter import Converter, Fit, Gate, Projection, principal_axes
+from sresolve.core.converters.mixture import Mixture
 from sresolve.core.converters.samples import Plan, Samples, TrainingSet
 
 # From X'X, X'Y and latent counts to the coefficients at each count.
@@ -58,7 +60,7 @@ def gather_moments(training: TrainingSet, of_chunk: Callable[[Samples], Floats])
     return [Moments(s[:, :-n_targets, :-n_targets], s[:, :-n_targets, -n_targets:]) for s in sums.values()]
 
 
-def gated_moments(training: TrainingSet, projection: Projection, gate: Gate) -> list[Moments]:
+def gated_moments(training: TrainingSet, projection: Projection, gate: Mixture | TableGate) -> list[Moments]:
     return gather_moments(training, lambda chunk: shared_moments(chunk, gate.shares(projection(chunk.features))))
 
 

@@ -58,5 +58,6 @@ class Plan:
     em_steps: int
     n_latent: int | None = None  # None leaves it to validation
     n_neighbors: int = 1
+    rounds: int = 2  # of omlm's EM
     literal: bool = False  # as the papers have it: joint EM, stacked PLS, exact neighbours, no shrinkage
     contrast_floor: float = 6.0
