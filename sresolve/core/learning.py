@@ -18,7 +18,7 @@ from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.pairs import Pair, generic_pair, make_pairs, variants
 from sresolve.core.model import Enlarger, Model
 from sresolve.core.pretrained.network import configure
-from sresolve.core.recipes import Recipe, for_doubling_twice, for_kernel
+from sresolve.core.recipes import Recipe, for_degradation, for_doubling_twice
 from sresolve.core.stage import Stage
 from sresolve.settings import Settings
 
@@ -31,7 +31,7 @@ def learn(
     crops: Sequence[Crop], degradation: Degradation, scale: int, settings: Settings, recipe: Recipe, bundle: Bundle
 ) -> tuple[Model, dict[str, Any]]:
     """The model, and what validation found."""
-    recipe = for_kernel(recipe, degradation.kernel, settings)
+    recipe = for_degradation(recipe, degradation, settings)
     luma_edges, colour_edges = np.sum(
         parallel.run(lambda crop: edge_energies(crop.planes, degradation.noise), crops[:8]), axis=0
     )

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from sresolve.core.converters.samples import Plan
-from sresolve.core.imaging.kernel import Kernel
+from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.pretrained.conditions import familiar
 from sresolve.settings import Settings
 
 _FEWEST_PER_MIXTURE = 80
+_COARSE_STEP = 7  # quality 79 and below
 _SLIGHT_BLUR = 0.3  # input pixels
 
 
@@ -137,13 +138,18 @@ def for_collection(recipe: Recipe, settings: Settings) -> Recipe:
 
 def for_doubling_twice(recipe: Recipe) -> Recipe:
     """The second doubling meets smoother patches than any that the input has, so more kinds of pair help."""
-    return replace(recipe, generic_share=0.3, restraint=1.0, rescales=(1.0, 0.9, 0.8, 0.7, 0.6), pair_ratio=40)
+    return replace(
+        recipe, generic_share=0.3, restraint=max(recipe.restraint, 1), rescales=(1.0, 0.9, 0.8, 0.7, 0.6), pair_ratio=40
+    )
 
 
-def for_kernel(recipe: Recipe, kernel: Kernel, settings: Settings) -> Recipe:
+def for_degradation(recipe: Recipe, degradation: Degradation, settings: Settings) -> Recipe:
     """How far self-training can be trusted on top of a network depends on whether the network knows the kernel."""
+    kernel = degradation.kernel
     if recipe.network is None:
-        return recipe
+        # With blocks to remove, the first stage ends near bicubic, and so is no measure for the later ones.
+        blocky = degradation.jpeg and degradation.jpeg.luma[0] >= _COARSE_STEP
+        return replace(recipe, restraint=4.0) if blocky else recipe
     if kernel != familiar(kernel):
         unaided = recipe_for(replace(settings, pretrained=False))
         return replace(unaided, network=recipe.network, stage_turns=1)

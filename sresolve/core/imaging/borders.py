@@ -9,9 +9,11 @@ from __future__ import annotations
 import numpy as np
 
 from sresolve.core.arrays import Floats
+from sresolve.core.imaging.resample import resize
 
 _HISTORY = 8  # pixels inside the border that predict those outside
-_NOISE = 2e-3  # against the variance of a step between neighbours before blurring
+_RIM = 2  # input pixels
+_NOISE = 5e-3  # against the variance of a step between neighbours before blurring
 
 
 def continued(plane: Floats, blur: float, margin: int) -> Floats:
@@ -22,6 +24,14 @@ def continued(plane: Floats, blur: float, margin: int) -> Floats:
         before, after = (predictor @ lines[-history:] for lines in (plane[::-1], plane))
         plane = np.concatenate([before[::-1], plane, after]).T
     return plane
+
+
+def soften_rim(estimate: Floats, low: Floats) -> None:
+    """Give the outermost input pixels of `estimate`, in place, to bicubic: deblurring them needs what lies outside."""
+    scale = len(estimate) // len(low)
+    for turns in range(4):
+        rim, source = np.rot90(estimate, turns), np.ascontiguousarray(np.rot90(low, turns)[: _RIM + 2])
+        rim[: _RIM * scale] = resize(source, (len(source) * scale, rim.shape[1]))[: _RIM * scale]
 
 
 def _predictor(blur: float, history: int, margin: int) -> Floats:

@@ -15,7 +15,7 @@ import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Floats, Size
-from sresolve.core.imaging.borders import continued
+from sresolve.core.imaging.borders import continued, soften_rim
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import BLOCK
 from sresolve.core.imaging.resample import CUBIC
@@ -53,6 +53,8 @@ class FilterNetwork:
                 target[index // scale :: scale, index % scale :: scale] = blocks[:, index]
 
         parallel.run(fill, tiles(plane.shape, _TILE))
+        if border:
+            soften_rim(result, plane)
         return result
 
     def _blocks(self, plane: Floats, tile: Tile, origin: Size) -> Floats:
