@@ -24,19 +24,17 @@ _NEIGHBOUR_DIMS = 8
 
 
 def fit_mlm(training: TrainingSet, view: Floats, plan: Plan, rng: np.random.Generator) -> Fit:
-    projection, cells = _partition(training.draw(plan.gate_samples, rng), view, plan, rng)
-    return _fit_maps(training, projection, cells, np.arange(len(cells.centres)), plan)
+    return _fit_clusters(training, training.draw(plan.gate_samples, rng), view, plan, rng)
 
 
 def fit_omlm(training: TrainingSet, view: Floats, plan: Plan, rng: np.random.Generator) -> Fit:
     """MLM, then EM: samples move to the regressor that reconstructs them best, and the regressors are refitted."""
     sample = training.draw(plan.gate_samples, rng)
-    projection, cells = _partition(sample, view, plan, rng)
-    fit = _fit_maps(training, projection, cells, np.arange(len(cells.centres)), plan)
+    fit = _fit_clusters(training, sample, view, plan, rng)
     if plan.literal:
         return _optimise_samples(fit, training, sample, plan)
-    n_cells = _CELLS_PER_REGRESSOR * plan.n_mixtures
-    return _optimise_cells(fit, training, k_means(projection(sample.features), n_cells, 4, False, rng), plan)
+    cells = k_means(fit.trial.projection(sample.features), _CELLS_PER_REGRESSOR * plan.n_mixtures, 4, False, rng)
+    return _optimise_cells(fit, training, cells, plan)
 
 
 def reconstruction_errors(maps: Floats, samples: Samples) -> Floats:
@@ -51,9 +49,10 @@ def reconstruction_errors(maps: Floats, samples: Samples) -> Floats:
     return np.concatenate([errors(span) for span in parallel.spans(len(samples), 2048) or [slice(0)]])
 
 
-def _partition(sample: Samples, view: Floats, plan: Plan, rng: np.random.Generator) -> tuple[Projection, Cells]:
+def _fit_clusters(training: TrainingSet, sample: Samples, view: Floats, plan: Plan, rng: np.random.Generator) -> Fit:
     projection = fit_projection(sample.features, view, min(plan.n_gate, _GATE_DIMS), plan.contrast_floor, _WHITENING)
-    return projection, k_means(projection(sample.features), plan.n_mixtures, plan.em_steps, plan.literal, rng)
+    cells = k_means(projection(sample.features), plan.n_mixtures, plan.em_steps, plan.literal, rng)
+    return _fit_maps(training, projection, cells, np.arange(len(cells.centres)), plan)
 
 
 def _fit_maps(training: TrainingSet, projection: Projection, cells: Cells, choices: Indices, plan: Plan) -> Fit:
