@@ -25,6 +25,9 @@ class Recipe:
     patch_size: int = 5
     overlap: int = 0  # output pixels by which neighbouring predictions overlap
     rescales: tuple[float, ...] = (1.0,)
+    magnified_share: float = 0.0  # of the pairs, made from a draft of the result
+    magnifications: tuple[float, float] = (1.12, 1.8)  # their least and greatest size, beside the input's
+    draft: Recipe | None = None  # what makes it, if not the first enlargement
     generic_share: float = 0.02  # random edges that join the pairs, as a share of their pixels
     samples_per_mixture: int = 1000
     least_gain: float = 0.01  # dB on the held-out blocks, for a stage to be applied
@@ -47,25 +50,35 @@ _PAPER = Recipe(
     samples=100_000,
     patch_size=3,
     rescales=(),
+    generic_share=0,
     samples_per_mixture=_FEWEST_PER_MIXTURE,
     crop_side=512,
 )
-_SELF_TRAINED = {
-    "paper": _PAPER,
-    "fast": Recipe(Plan(16, 10, 12_000, 4), stages=1, pair_pixels=100_000, samples=60_000, pair_ratio=4),
-    "balanced": Recipe(
-        Plan(32, 14, 24_000, 5), stages=2, pair_pixels=300_000, samples=150_000, overlap=1, rescales=(1.0, 0.75)
-    ),
-    "best": Recipe(
-        Plan(72, 14, 40_000, 5),
-        stages=3,
-        pair_pixels=900_000,
-        samples=400_000,
-        overlap=1,
-        rescales=(1.0, 0.8, 0.65),
-        stage_turns=2,
-    ),
-}
+_FAST = Recipe(
+    Plan(16, 10, 12_000, 4), stages=1, pair_pixels=100_000, samples=60_000, pair_ratio=6, magnified_share=0.5
+)
+_BALANCED = Recipe(
+    Plan(32, 14, 24_000, 5),
+    stages=2,
+    pair_pixels=300_000,
+    samples=150_000,
+    overlap=1,
+    rescales=(1.0, 0.75),
+    magnified_share=0.5,
+    draft=_FAST,
+)
+_BEST = Recipe(
+    Plan(72, 14, 40_000, 5),
+    stages=3,
+    pair_pixels=900_000,
+    samples=400_000,
+    overlap=1,
+    rescales=(1.0, 0.8, 0.65),
+    magnified_share=0.5,
+    draft=_BALANCED,
+    stage_turns=2,
+)
+_SELF_TRAINED = {"paper": _PAPER, "fast": _FAST, "balanced": _BALANCED, "best": _BEST}
 _on_a_network = partial(Recipe, trust=0.6, credible_gain=1.0, free_stages=0, restraint=0.03)
 _PRETRAINED = {
     "paper": _PAPER,

@@ -114,10 +114,7 @@ def test_self_training_mends_what_the_network_has_not_seen(gain, damage, floor):
     assert gain(Settings(**damage), damage) > floor
 
 
-UNAIDED = pytest.mark.xfail(strict=True, reason="self-training alone loses 2 dB on a pure grating; see docs/methods.md")
-
-
-@pytest.mark.parametrize(("pretrained", "floor"), [(True, 0), pytest.param(False, -1, marks=UNAIDED)])
+@pytest.mark.parametrize(("pretrained", "floor"), [(True, 5), (False, 5)])
 def test_a_fine_grating_does_not_grow_a_finer_one(pretrained, floor):
     y, x = np.mgrid[:600, :600]
     grating = (60 + 120 * ((x + 0.45 * y) / 21 % 1 < 0.4) + 50 * ((y - 0.3 * x) / 50 % 1 < 0.2)).astype(np.uint8)

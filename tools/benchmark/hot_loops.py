@@ -9,7 +9,7 @@ import numpy as np
 
 from sresolve.core.converters.mixture import Mixture
 from sresolve.core.parallel import available_cores, run, workers
-from sresolve.core.pretrained.layers import convolve, stacked
+from sresolve.core.pretrained.layers import STEP, convolve, spectra_of, stacked
 from tools.benchmark.bench import Bench
 from tools.benchmark.timing import Entry, Lap, Race, race, time_call
 
@@ -19,14 +19,17 @@ MULTIPLICATIONS = 5e9  # on each core, in one lap
 def peak(bench: Bench) -> Iterator[Race]:
     """The hot loops beside the machine's float32 matrix-product peak. The headline has the time of each stage."""
     rng = np.random.default_rng(0)
-    side, width, rows, cols, n_mixtures, n_dims, n_points = 1024, 32, 280, 500, 32, 14, 48 * 128
+    side, width, rows, cols, n_mixtures, n_dims, n_points = 1024, 32, 282, 501, 32, 14, 48 * 128
     matrix, points = rng.random((side, side), np.float32), rng.standard_normal((n_dims, n_points), np.float32)
-    activations, layer = rng.random((rows, width, cols), np.float32), stacked(rng.random((width, width, 3, 3)))
+    activations, layer = (
+        rng.random((rows, cols, width), np.float32),
+        spectra_of(stacked(rng.random((width, width, 3, 3)))),
+    )
     covariances = np.eye(n_dims) * rng.uniform(0.5, 2, (n_mixtures, 1, n_dims))
     gate = Mixture(np.full(n_mixtures, 1 / n_mixtures), np.zeros((n_mixtures, n_dims)), covariances)
     entries = [
         _rate(f"{side}x{side} product", lambda: matrix @ matrix, side**3),
-        _rate(f"3x3 layer of {width}", lambda: convolve(activations, layer), layer.size * (rows - 2) * cols),
+        _rate(f"3x3 layer of {width}", lambda: convolve(activations, layer), layer.size * (rows - 2) // STEP * cols),
         _rate(f"posteriors of {n_mixtures}", lambda: gate.shares(points), gate.coefficients.size * n_points),
     ]
     yield race("Hot loops on all cores, counting only their matrix products", entries, bench.repeats)

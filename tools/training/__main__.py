@@ -9,16 +9,25 @@ import click
 import torch
 
 from sresolve.core import parallel
-from tools.training.corpus import Corpus, split
+from sresolve.files.weights import bundled_weights
+from tools.training.corpus import Corpus, crisp_case, split
 from tools.training.enlarger import Enlarger
 from tools.training.estimator import Estimator
 from tools.training.loop import Trainable, train
+
+
+def _crisp() -> Enlarger:
+    network = Enlarger(depth=12, width=32, window=7, cases=crisp_case, groups=3)
+    network.inherit(bundled_weights("large"))
+    return network
+
 
 # The network, its steps and its peak learning rate.
 PLANS: dict[str, tuple[Callable[[], Trainable], int, float]] = {
     "small": (lambda: Enlarger(depth=4, width=16, window=5), 15_000, 8e-3),
     "large": (lambda: Enlarger(depth=8, width=32, window=7), 32_000, 3.5e-3),
-    "estimator": (Estimator, 17_000, 3e-3),
+    "crisp": (_crisp, 27_000, 2e-3),
+    "estimator": (Estimator, 30_000, 3e-3),
 }
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from sresolve.core.arrays import Array, Floats
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.kernel import Kernel
-from sresolve.core.pretrained.conditions import MOST_BLUR
+from sresolve.core.pretrained.conditions import CRISP_BLUR, CRISP_NOISE, MOST_BLUR
 from sresolve.settings import KERNELS
 from tools.training.drawings import SIDE, drawing
 
-_MIN_SIDE = 224
-_DRAWINGS_PER_PICTURE = 0.35
-_DRAWING_WEIGHT = 0.3
+_MIN_SIDE = 128
+_BLOCK = 16
+_DRAWINGS_PER_PICTURE = 2.5
+_DRAWING_SHARE = 0.22
 
 
 def split(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -39,40 +40,71 @@ def read_grey(path: Path) -> Array:
 class Corpus:
     pictures: Sequence[Array]
     chances: Floats
+    interests: Sequence[Floats]  # of each picture's blocks
 
     @classmethod
     def load(cls, paths: Sequence[Path], fonts: Sequence[Path] | None = None) -> Corpus:
-        """The files and reduced copies of them. With `fonts`, drawings too."""
-        pictures = []
-        for path in paths:
-            image = Image.fromarray(read_grey(path))
-            for factor in (1, 0.8, 0.62):
-                if min(image.size) * factor >= _MIN_SIDE:
-                    size = round(image.width * factor), round(image.height * factor)
-                    pictures.append(np.asarray(image.resize(size, Image.Resampling.LANCZOS)))
-        if not any(min(picture.shape) >= SIDE for picture in pictures):
+        """The files, and reduced and slanted copies of them. With `fonts`, drawings too."""
+        rng, originals = np.random.default_rng(0), [read_grey(path) for path in paths]
+        if not any(min(picture.shape) >= SIDE for picture in originals):
             raise SystemExit(f"training needs pictures of at least {SIDE} pixels a side")
-        weights = [picture.size * min(_detail(picture), 6.0) for picture in pictures]
+        pictures = [copy for picture in originals for copy in _copies(picture, rng) if min(copy.shape) >= _MIN_SIDE]
+        interests = [_interest(picture) for picture in pictures]
+        # Flat-shaded graphics are all edge, and would otherwise take most of the training from the photographs.
+        chances = np.array([i.sum() * (1 - _flat_share(p)) ** 2 + 1 for p, i in zip(pictures, interests, strict=True)])
+        chances /= chances.sum()
         if fonts is not None:
-            rng, weight = np.random.default_rng(0), np.mean(weights) * _DRAWING_WEIGHT
-            drawings = [drawing(rng, fonts) for _ in range(int(len(pictures) * _DRAWINGS_PER_PICTURE))]
-            pictures, weights = pictures + drawings, weights + [weight] * len(drawings)
-        return cls(pictures, np.array(weights) / np.sum(weights))
+            picks = rng.integers(len(originals), size=int(len(originals) * _DRAWINGS_PER_PICTURE))
+            drawings = [drawing(rng, fonts, originals[pick]) for pick in picks]
+            pictures, interests = pictures + drawings, interests + [_interest(picture) for picture in drawings]
+            chances = np.r_[chances * (1 - _DRAWING_SHARE), np.full(len(picks), _DRAWING_SHARE / len(picks))]
+        return cls(pictures, chances, interests)
 
     def crop(self, side: int, rng: np.random.Generator) -> Floats:
-        """The busier of two random crops of one picture, randomly turned, with random contrast."""
-        while min((picture := self.pictures[rng.choice(len(self.pictures), p=self.chances)]).shape) < side:
+        """Around a block drawn by its interest, randomly turned, with random contrast."""
+        while min(self.pictures[index := rng.choice(len(self.pictures), p=self.chances)].shape) < side:
             pass
-        corners = rng.integers(0, np.subtract(picture.shape, side) + 1, (2, 2))
-        crop = max((picture[top : top + side, left : left + side] for top, left in corners), key=_detail)
+        picture, interest = self.pictures[index], self.interests[index]
+        block = np.unravel_index(rng.choice(interest.size, p=interest.ravel() / interest.sum()), interest.shape)
+        centre = np.multiply(block, _BLOCK) + rng.integers(_BLOCK, size=2)
+        top, left = np.clip(centre - side // 2, 0, np.subtract(picture.shape, side))
+        crop = picture[top : top + side, left : left + side]
         crop = np.rot90(crop[:: rng.choice([1, -1])], rng.integers(4)).astype(np.float32, order="C")
         gain = rng.uniform(0.7, 1.25) if rng.random() < 0.3 else 1.0
         return (crop * gain).clip(0, 255)
 
 
-def _detail(picture: Array) -> float:
-    samples = picture[::2, ::2].astype(np.float32)
-    return float(np.sqrt(np.mean(np.abs(np.diff(samples, axis=0)) + np.abs(np.diff(samples, axis=1)).mean()) + 0.1))
+def _copies(picture: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Reduction makes a picture sharper and finer, and a slant gives its edges new angles."""
+    image = Image.fromarray(picture)
+    yield picture
+    for factor in (0.8, 0.62, 0.45):
+        yield np.asarray(ImageOps.scale(image, factor, Image.Resampling.LANCZOS))
+    for _ in range(3):
+        angle = rng.uniform(0, np.pi / 2)
+        inside = min(image.size) / (np.cos(angle) + np.sin(angle)) - 4
+        left, top = (np.subtract(image.size, inside) / 2).tolist()
+        size = (inside * rng.uniform(0.45, 0.85, 2)).astype(int).clip(1).tolist()
+        turned = image.rotate(np.degrees(angle), Image.Resampling.BICUBIC)
+        yield np.asarray(turned.resize(size, Image.Resampling.LANCZOS, (left, top, left + inside, top + inside)))
+
+
+def _interest(picture: Array) -> Floats:
+    """How much each block has to teach. Edges with a direction can be restored; grain and foliage hardly can."""
+    rows, cols = np.subtract(picture.shape, 1) // _BLOCK
+    samples = picture[: rows * _BLOCK + 1, : cols * _BLOCK + 1].astype(np.float32)
+    rising, falling = samples[1:, :-1] - samples[:-1, 1:], samples[1:, 1:] - samples[:-1, :-1]
+    rr, ff, rf = (
+        product.reshape(rows, _BLOCK, -1).mean(axis=1).reshape(rows, cols, _BLOCK).mean(axis=2)
+        for product in (rising * rising, falling * falling, rising * falling)
+    )
+    directed = np.hypot(rr - ff, 2 * rf).astype(float)
+    interest: Floats = np.sqrt(directed.clip(0.1, 1500)) * (0.5 + directed / (rr + ff + 20))
+    return interest
+
+
+def _flat_share(picture: Array) -> float:
+    return float(np.mean((picture[1:, 1:] == picture[1:, :-1]) & (picture[1:, 1:] == picture[:-1, 1:])))
 
 
 def random_scale(rng: np.random.Generator) -> int:
@@ -89,7 +121,22 @@ def random_damage(kernel: Kernel, rng: np.random.Generator, noisy: float, compre
     return Degradation(kernel, noise, jpeg)
 
 
-def random_degradation(rng: np.random.Generator) -> Degradation:
+def any_case(rng: np.random.Generator) -> tuple[Degradation, int]:
+    return _random_degradation(rng), random_scale(rng)
+
+
+def crisp_case(rng: np.random.Generator) -> tuple[Degradation, int]:
+    """A doubling, with at most a trace of blur or noise."""
+    kind = rng.random()
+    if kind < 0.66:
+        return Degradation(), 2
+    if kind < 0.86:
+        return Degradation(Kernel.named(rng.choice(KERNELS[1:]))), 2
+    blur, noise = (rng.uniform(0, most) * (rng.random() < 0.5) for most in (CRISP_BLUR, CRISP_NOISE))
+    return Degradation(Kernel(tuple(rng.dirichlet([1, 0.3, 0.3, 0.2]).tolist()), blur), noise), 2
+
+
+def _random_degradation(rng: np.random.Generator) -> Degradation:
     """Clean bicubic most often, then each fault alone, then any mixture."""
     kind = rng.random()
     if kind < 0.42:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch.nn import Linear, Parameter, ParameterDict
@@ -12,12 +14,15 @@ from sresolve.core.imaging.jpeg import BLOCK, JpegDamage
 from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.imaging.resample import resize
 from sresolve.core.pretrained.conditions import LEVEL, N_CONDITIONS, SCALES, conditions
-from tools.training.corpus import Corpus, random_degradation, random_scale
+from sresolve.core.pretrained.network import Weights
+from tools.training.corpus import Corpus, any_case
+from tools.training.fast_layers import hidden_layers
 from tools.training.loop import Trainable
 
-_SIDE = 40  # of a training patch, in input pixels
+_SIDE = 48  # of a training patch, in input pixels
 _MARGIN = 6  # input pixels around it, so that the reduction's own border stays outside
-_GROUPS, _PATCHES_PER_GROUP = 6, 2  # a group shares one degradation
+_RIM = 2  # of a patch, where the padding counts for too much
+_PATCHES_PER_GROUP = 3
 _CODE = 32
 _VALIDATION = {
     "bicubic": (Degradation(), 2),
@@ -27,10 +32,13 @@ _VALIDATION = {
     "4x": (Degradation(), 4),
 }
 
+Cases = Callable[[np.random.Generator], tuple[Degradation, int]]
+
 
 class Enlarger(Trainable):
-    def __init__(self, depth: int, width: int, window: int) -> None:
+    def __init__(self, depth: int, width: int, window: int, cases: Cases = any_case, groups: int = 4) -> None:
         super().__init__()
+        self.cases, self.groups = cases, groups  # the patches of a group share one degradation
         self.code_in, self.code_out = Linear(N_CONDITIONS, _CODE), Linear(_CODE, _CODE)
         self.first = Parameter(torch.randn(width, window**2) * _taper(window) * 0.4)
         self.first_by_code = Parameter(torch.zeros(width * window**2, _CODE))
@@ -42,31 +50,44 @@ class Enlarger(Trainable):
         self.bypass = ParameterDict({f"x{s}": torch.zeros(s * s * window**2, _CODE) for s in SCALES})
         self.window = window
 
+    @torch.no_grad()
+    def inherit(self, parent: Weights) -> None:
+        """Become the same function as a shallower network. A layer of zeros passes its input on."""
+        depth, width = len(self.hidden), self.biases.shape[1]
+        n_given = len(parent["biases"]) - 1
+        places = np.arange(n_given) * depth // n_given + 1
+        state = {name: torch.tensor(value) for name, value in parent.items() if not name.startswith("hidden")}
+        state |= {f"hidden.{index}": torch.zeros_like(self.hidden[0]) for index in range(depth)}
+        state |= {f"hidden.{to - 1}": torch.tensor(parent[f"hidden.{index}"]) for index, to in enumerate(places)}
+        biases, film = torch.zeros_like(self.biases), torch.zeros(2, depth + 1, width * _CODE)
+        biases[[0, *places]], film[:, [0, *places]] = state["biases"], state["film"].view(2, n_given + 1, -1)
+        self.load_state_dict(state | {"biases": biases, "film": film.view(-1, _CODE)})
+
     def forward(self, low: torch.Tensor, degradation: Degradation, scale: int) -> torch.Tensor:
         """The residual over bicubic for (n, 1, rows, cols) patches, less the first layer's border."""
         code = self.code_out(silu(self.code_in(torch.from_numpy(conditions(degradation, scale))))).tanh() / 4
         gains, shifts = (self.film @ code).view(2, *self.biases.shape)
-        gains, biases = (1 + gains).unbind(), (self.biases + shifts).unbind()
+        gains, biases = 1 + gains, self.biases + shifts
         first = (self.first + (self.first_by_code @ code).view_as(self.first)) * gains[0][:, None]
         bypass = (self.bypass[f"x{scale}"] @ code).view(scale**2, -1) / 4
         low = (low - low.mean((2, 3), keepdim=True)) / LEVEL
         windows = low[:, 0].unfold(1, self.window, 1).unfold(2, self.window, 1).flatten(3)
-        features = (windows @ _zero_sum(first).T).permute(0, 3, 1, 2)
+        features = windows @ _zero_sum(first).T
         if degradation.jpeg:
             origin = degradation.jpeg.seen_from(self.window // 2, self.window // 2).origin
-            rows, cols = ((torch.arange(n) - at) % BLOCK for n, at in zip(features.shape[2:], origin, strict=True))
-            features = features * (1 + self.grid.T[rows[:, None] * BLOCK + cols]).permute(2, 0, 1)
-        features = (features + biases[0][:, None, None]).relu_()
+            rows, cols = ((torch.arange(n) - at) % BLOCK for n, at in zip(features.shape[1:3], origin, strict=True))
+            features = features * (1 + self.grid.T[rows[:, None] * BLOCK + cols])
+        features = (features + biases[0]).relu_()
         identity = torch.nn.init.dirac_(torch.empty_like(self.hidden[0]))
-        for weights, gain, bias in zip(self.hidden, gains[1:], biases[1:], strict=True):
-            features = conv2d(features, weights * gain[:, None, None, None] + identity, bias, padding=1).relu_()
+        hidden = torch.stack(list(self.hidden)) * gains[1:, :, None, None, None] + identity
+        features = hidden_layers(features, hidden, biases[1:]).permute(0, 3, 1, 2)
         blocks = conv2d(features, self.last[f"x{scale}"] / 4, padding=1)
         return pixel_shuffle(blocks + (windows @ _zero_sum(bypass).T).permute(0, 3, 1, 2), scale) * LEVEL
 
     def loss(self, corpus: Corpus, rng: np.random.Generator) -> torch.Tensor:
         losses = []
-        for _ in range(_GROUPS):
-            degradation, scale = random_degradation(rng), random_scale(rng)
+        for _ in range(self.groups):
+            degradation, scale = self.cases(rng)
             errors, _ = self._errors(corpus, degradation, scale, _PATCHES_PER_GROUP, rng)
             # Heavier damage leaves larger errors, which would otherwise crowd out the clean case.
             weight = 1.0 if degradation == Degradation() and scale == 2 else 0.7
@@ -87,13 +108,13 @@ class Enlarger(Trainable):
         side = (_SIDE + 2 * _MARGIN) * scale
         high = np.stack([corpus.crop(side, rng) for _ in range(count)])
         low = np.stack([degradation.apply(crop, scale, rng) for crop in high]).clip(0, 255)
-        wanted = _shaved(torch.from_numpy(high - resize(low, (side, side))), (_MARGIN + 1) * scale)
+        wanted = _shaved(torch.from_numpy(high - resize(low, (side, side))), (_MARGIN + _RIM) * scale)
         skipped = _MARGIN - self.window // 2
         if degradation.jpeg:
             degradation = Degradation(
                 degradation.kernel, degradation.noise, degradation.jpeg.seen_from(skipped, skipped)
             )
-        found = _shaved(self(_shaved(torch.from_numpy(low), skipped)[:, None], degradation, scale)[:, 0], scale)
+        found = _shaved(self(_shaved(torch.from_numpy(low), skipped)[:, None], degradation, scale)[:, 0], _RIM * scale)
         return (found - wanted).square().mean((1, 2)), wanted.square().mean((1, 2))
 
 

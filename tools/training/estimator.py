@@ -22,7 +22,7 @@ from tools.training.drawings import SIDE, gradient
 from tools.training.loop import Trainable
 
 _WIDTH, _DEPTH, _SUMMARY = 24, 3, 96
-_PICTURES, _PATCHES = 16, 8
+_PICTURES, _PATCHES = 14, 10
 _PASSBAND = FREQUENCIES[FREQUENCIES <= 0.5]
 
 
@@ -73,7 +73,7 @@ class Estimator(Trainable):
 def _example(corpus: Corpus, rng: np.random.Generator) -> tuple[Floats, ...]:
     scale = random_scale(rng)
     degradation = random_damage(_random_kernel(rng), rng, noisy=0.25, compressed=0.25)
-    high = corpus.crop(SIDE, rng)
+    high = _original(corpus, SIDE - 2 * PATCH * int(rng.integers(3)) * (scale == 2), rng)
     if rng.random() < 0.25:
         # Originals are often a little soft or grainy themselves, and that is not damage to undo.
         high = gaussian_filter(high, rng.uniform(0.3, 0.7))
@@ -103,6 +103,19 @@ def _example(corpus: Corpus, rng: np.random.Generator) -> tuple[Floats, ...]:
     noise = [np.interp(degradation.noise, NOISES, share) for share in np.eye(len(NOISES))]
     patches, contrasts = np.resize(patches, (_PATCHES, PATCH, PATCH)), np.resize(contrasts, _PATCHES)
     return patches, contrasts, known, nearness / nearness.sum(), np.array(noise)
+
+
+def _original(corpus: Corpus, side: int, rng: np.random.Generator) -> Floats:
+    picture = corpus.crop(side, rng)
+    if rng.random() < 0.3:
+        # One part of a picture can mislead, as moire does.
+        seam = 2 * PATCH * rng.integers(1, 4)
+        picture[:, :seam] = corpus.crop(side, rng)[:, :seam]
+    if rng.random() < 0.1:
+        # Scans and video frames have borders that are sharper than anything in them.
+        for edge in rng.permutation(4)[: rng.integers(1, 4)]:
+            np.rot90(picture, edge)[: rng.integers(1, 7)] = rng.choice([0, 255, rng.uniform(0, 255)])
+    return picture
 
 
 def _random_kernel(rng: np.random.Generator) -> Kernel:

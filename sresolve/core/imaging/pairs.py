@@ -12,12 +12,21 @@ import numpy as np
 from sresolve.core import parallel
 from sresolve.core.arrays import Array, Floats, Size
 from sresolve.core.imaging.degradation import Degradation
-from sresolve.core.imaging.resample import resize
+from sresolve.core.imaging.resample import CUBIC, LANCZOS, resize
 from sresolve.core.imaging.tiles import TURNS, Turn, turned
 
 _LEAST_SIDE = 4  # of a reduced plane
 _BLOCK = 8  # side of a held-out block, in reduced pixels
 _BLOCKS_PER_HELD_OUT = 7
+_MAGNIFIED_WAYS = 64
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+
+@dataclass(frozen=True)
+class Source:
+    plane: Floats
+    corner: Size  # in the input
+    zoom: int = 1  # of the plane over the input
 
 
 @dataclass(frozen=True)
@@ -25,7 +34,7 @@ class Pair:
     low: Floats
     high: Floats
     held_out: Array  # bool, like `high`: the same places of the picture in every copy
-    is_own: bool  # neither turned nor rescaled
+    is_own: bool  # neither turned nor shrunken, so fit to validate on
 
 
 @dataclass(frozen=True)
@@ -47,34 +56,45 @@ def variants(scale: int, rescales: Sequence[float]) -> list[Variant]:
     return ways
 
 
+def magnified_variants(sizes: tuple[float, float]) -> list[Variant]:
+    """Each at another size, any first few spread evenly between these. Every other one is turned."""
+    shares = (0.5 + np.arange(_MAGNIFIED_WAYS) * _GOLDEN_RATIO) % 1
+    return [
+        Variant(sizes[0] * (sizes[1] / sizes[0]) ** share, TURNS[index % 2 * (1 + index // 2 % 7)], (0, 0))
+        for index, share in enumerate(shares.tolist())
+    ]
+
+
 def make_pairs(
-    sources: Sequence[tuple[Floats, Size]],
+    sources: Sequence[Source],
     degradation: Degradation,
     scale: int,
     ways: Sequence[Variant],
-    total_pixels: int,
+    total_pixels: float,
     seed: int,
 ) -> list[Pair]:
-    """Pairs from planes and their corners in the frame, until the reduced planes hold `total_pixels`."""
+    """Pairs, until their reduced planes hold `total_pixels`."""
 
-    def affordable() -> Iterator[tuple[Floats, Size, Variant]]:
+    def affordable() -> Iterator[tuple[Source, Variant, Size]]:
         spent = 0.0
-        for way, (plane, corner) in product(ways, sources):
-            if spent < total_pixels and round(min(plane.shape) * way.rescale) - max(way.phase) >= _LEAST_SIDE * scale:
-                spent += plane.size * (way.rescale / scale) ** 2
-                yield plane, corner, way
+        for way, source in product(ways, sources):
+            rows, cols = (round(side * way.rescale / source.zoom) for side in source.plane.shape)
+            if spent < total_pixels and min(rows, cols) - max(way.phase) >= _LEAST_SIDE * scale:
+                spent += rows * cols / scale**2
+                yield source, way, (rows, cols)
 
-    def make(job: tuple[int, tuple[Floats, Size, Variant]]) -> Pair:
-        index, (plane, corner, way) = job
-        size = round(plane.shape[0] * way.rescale), round(plane.shape[1] * way.rescale)
+    def make(job: tuple[int, tuple[Source, Variant, Size]]) -> Pair:
+        index, (source, way, size) = job
         rows, cols = (
             ((np.arange(n) / way.rescale + at) // (_BLOCK * scale)).astype(int)
-            for n, at in zip(size, corner, strict=True)
+            for n, at in zip(size, source.corner, strict=True)
         )
         held_out = ((3 * rows + 4) % _BLOCKS_PER_HELD_OUT)[:, None] == cols % _BLOCKS_PER_HELD_OUT
-        high = np.ascontiguousarray(_framed(plane if way.rescale == 1 else resize(plane, size), way, scale))
+        unchanged = size == source.plane.shape
+        plane = source.plane if unchanged else resize(source.plane, size, LANCZOS if source.zoom > 1 else CUBIC)
+        high = np.ascontiguousarray(_framed(plane, way, scale))
         low = degradation.apply(high, scale, np.random.default_rng((seed, index)))
-        return Pair(low, high, _framed(held_out, way, scale), way.rescale == 1 and way.turn == TURNS[0])
+        return Pair(low, high, _framed(held_out, way, scale), (unchanged or source.zoom > 1) and way.turn == TURNS[0])
 
     return parallel.run(make, enumerate(affordable()))
 

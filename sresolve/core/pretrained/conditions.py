@@ -12,6 +12,7 @@ from sresolve.core.imaging.kernel import Kernel
 
 SCALES = (2, 3, 4)
 MOST_BLUR = 1.3  # input pixels; training goes no further
+CRISP_BLUR, CRISP_NOISE = 0.3, 1.5  # the most that the network for crisp doublings is trained on
 LEVEL = 32.0  # grey levels to one unit of a network's input and output
 FREQUENCIES = np.array([0.15, 0.3, 0.4, 0.5, 0.65, 0.85])  # cycles per input pixel; the last two alias
 RESPONSE_GAIN = 3
@@ -26,6 +27,12 @@ def conditions(degradation: Degradation, scale: int) -> Floats:
     steps = np.reshape(degradation.jpeg.luma, (8, 8)) if degradation.jpeg else np.zeros((8, 8))
     damage = np.log1p([degradation.noise, steps[:3, :3].mean() / 2, steps[3:, 3:].mean() / 8]) / 2
     return np.concatenate([RESPONSE_GAIN * (response - bicubic), damage, [scale == 3, scale == 4]], dtype=np.float32)
+
+
+def is_crisp(degradation: Degradation, scale: int) -> bool:
+    """A doubling with no JPEG damage, and at most a trace of blur or noise."""
+    faint = familiar(degradation.kernel).blur <= CRISP_BLUR and degradation.noise <= CRISP_NOISE
+    return scale == 2 and faint and degradation.jpeg is None
 
 
 def familiar(kernel: Kernel) -> Kernel:

@@ -19,7 +19,7 @@ from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.imaging.tiles import sliding
 from sresolve.core.pretrained.conditions import MOST_BLUR, conditions
 from sresolve.core.pretrained.evidence import BLURS, CANDIDATES, NOISES, PATCH, telling_patches
-from sresolve.core.pretrained.layers import convolve, fold_biases, silu, stacked
+from sresolve.core.pretrained.layers import convolve, fold_biases, silu, spectra_of, stacked
 from sresolve.core.pretrained.network import Weights
 from sresolve.settings import KERNELS
 
@@ -84,17 +84,17 @@ def scores(weights: Weights, patches: Floats, contrasts: Floats, known: Floats) 
     # Side by side, the patches are one plane; the columns that straddle two are left out of the means.
     window = first.shape[-1]
     around = sliding(np.pad(np.hstack(list(patches)), ((0, 0), (0, window - 1))), window).transpose(2, 0, 1, 3)
-    activations: Floats = first.reshape(len(first), -1) @ around.reshape(len(around), window**2, -1)
+    activations: Floats = around.reshape(len(around), window**2, -1).mT @ first.reshape(len(first), -1).T
 
     def means(floor: Floats) -> Floats:
-        columns = activations.mean(axis=0).reshape(len(floor), len(patches), PATCH)
-        result: Floats = columns[:, :, : len(activations)].mean(axis=2).T - floor
+        columns = activations.mean(axis=0).reshape(len(patches), PATCH, len(floor))
+        result: Floats = columns[:, : len(activations)].mean(axis=1) - floor
         return result
 
-    np.maximum(activations, floors[0][:, None], out=activations)
+    np.maximum(activations, floors[0], out=activations)
     energies = [means(floors[0])]
     for layer, floor in zip(hidden, floors[1:], strict=True):
-        activations = convolve(activations, stacked(layer), floor)
+        activations = convolve(activations, spectra_of(stacked(layer)), floor)
     logs = np.log(np.hstack([*energies, means(floors[-1])]).clip(0) + 0.01) + 1
     described = np.hstack([logs, np.log(contrasts)[:, None] - 2, np.tile(known, (len(patches), 1))])
     values, attention = np.split(dense("patch_out", silu(dense("patch_in", described))), 2, axis=1)

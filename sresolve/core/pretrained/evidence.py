@@ -19,16 +19,16 @@ NOISES = np.array([0, 1, 1.5, 2.2, 3.3, 5, 7.5, 11, 16])
 def telling_patches(planes: Sequence[Floats], count: int) -> tuple[Floats, Floats]:
     """Up to `count` patches at unit contrast, and the contrast that each had.
 
-    Most have the steepest edges in the picture, so a sharp subject outweighs a soft background. The others are
-    spread over the calmer parts, which show the noise.
+    Most have the steepest edges in the picture, so a sharp subject outweighs a soft background. The others thin out
+    toward the calm parts, which show the noise, so that one fine pattern is not the only witness.
     """
     patches = np.concatenate([_cut(plane) for plane in planes])
     down, across = np.square(np.diff(patches, axis=1)), np.square(np.diff(patches, axis=2))
     steepness = np.square(down).mean(axis=(1, 2)) + np.square(across).mean(axis=(1, 2))
     order = np.argsort(-steepness, kind="stable")[: max(1, np.count_nonzero(steepness))]
     if len(order) > count:
-        steep, calm = count - count // 4, count // 4
-        order = np.r_[order[:steep], order[steep + ((np.arange(calm) + 0.7) / calm * (len(order) - steep)).astype(int)]]
+        places = np.arange(count)
+        order = order[places + ((places / count) ** 3 * (len(order) - count)).astype(int)]
     contrast = np.sqrt(down[order].mean(axis=(1, 2)) + across[order].mean(axis=(1, 2)) + 1)
     centred = patches[order] - patches[order].mean(axis=(1, 2), keepdims=True)
     return centred / contrast[:, None, None], contrast

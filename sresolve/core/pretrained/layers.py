@@ -1,7 +1,8 @@
 """3x3 convolutions as matrix products.
 
-Activations are stored (rows, channels, cols), so three neighbouring rows are one (3 * channels, cols) matrix with no
-copy. One product gives the partial sums of the left, middle and right taps, and two shifted additions finish them.
+Activations are stored (rows, cols, channels), so three neighbouring pixels are one vector, and every third such vector
+along a row makes a matrix with no copy. Down the rows, Winograd's F(4, 3) (Lavin and Gray, 2016) gets four outputs from
+six products instead of twelve.
 """
 
 from __future__ import annotations
@@ -10,12 +11,32 @@ import numpy as np
 
 from sresolve.core.arrays import Floats
 
-_CHUNK_VALUES = 1 << 18  # partial sums in the cache at one time
+STEP, SPAN = 4, 6  # rows that a band gives, and that it reads
+TAPS = 3
+_POINTS = np.array([0, 1, -1, 0.5, -2])  # these round better in float32 than the usual 0, 1, -1, 2, -2
+
+
+def _evaluation(size: int) -> Floats:
+    """Of a polynomial at the points, and at infinity."""
+    return np.vstack([np.vander(_POINTS, size, increasing=True), np.eye(size)[-1]])
+
+
+OF_INPUTS, OF_WEIGHTS, OF_OUTPUTS = (
+    np.ascontiguousarray(matrix, np.float32)
+    for matrix in (np.linalg.inv(_evaluation(SPAN)).T, _evaluation(TAPS), _evaluation(STEP).T)
+)
 
 
 def stacked(weights: Floats) -> Floats:
-    """(n_out, n_in, 3, 3) as the (3 * n_out, 3 * n_in) matrix that `convolve` takes."""
-    return weights.transpose(3, 0, 2, 1).reshape(3 * weights.shape[0], -1).astype(np.float32)
+    """(n_out, n_in, 3, 3) as model files hold it: (3 * n_out, 3 * n_in), by column and by row."""
+    return weights.transpose(3, 0, 2, 1).reshape(TAPS * weights.shape[0], -1).astype(np.float32)
+
+
+def spectra_of(matrix: Floats) -> Floats:
+    """A `stacked` layer as the (6, 3 * n_in, n_out) products that `convolve` takes."""
+    taps = matrix.reshape(TAPS, len(matrix) // TAPS, TAPS, -1).transpose(2, 0, 3, 1)
+    spectra: Floats = (OF_WEIGHTS @ taps.reshape(TAPS, -1)).reshape(SPAN, -1, taps.shape[-1])
+    return spectra
 
 
 def fold_biases(hidden: Floats, biases: Floats) -> Floats:
@@ -29,25 +50,40 @@ def fold_biases(hidden: Floats, biases: Floats) -> Floats:
     return -np.array(offsets, np.float32)
 
 
-def convolve(activations: Floats, matrix: Floats, floor: Floats | None = None) -> Floats:
-    """Two rows fewer; the two last columns become finite rubbish. With a floor, it works in place."""
-    rows, channels, cols = activations.shape
-    n_out = len(matrix) // 3
-    result = np.zeros((rows - 2, n_out, cols), np.float32) if floor is None else activations[:-2]
-    triples = np.lib.stride_tricks.as_strided(activations, (rows - 2, 3 * channels, cols), activations.strides)
-    line = n_out * cols
-    lines = result.reshape(rows - 2, line)[:, :-2]
-    floors = None if floor is None else np.repeat(floor, cols)[:-2]
-    step = max(1, _CHUNK_VALUES // (3 * line))
-    scratch = np.empty((step, 3 * n_out, cols), np.float32)
-    for top in range(0, rows - 2, step):
-        out = lines[top : top + step]
-        partial = np.matmul(matrix, triples[top : top + step], out=scratch[: len(out)]).reshape(len(out), -1)
-        np.add(partial[:, : line - 2], partial[:, line + 1 : 2 * line - 1], out=out)
-        out += partial[:, 2 * line + 2 :]
+def convolve(activations: Floats, spectra: Floats, floor: Floats | None = None, out: Floats | None = None) -> Floats:
+    """Two rows fewer; the two last columns become finite rubbish. The columns must be a multiple of three.
+
+    `out` may be the activations themselves.
+    """
+    rows, cols, n_in = activations.shape
+    n_out = spectra.shape[2]
+    result = np.empty((rows - 2, cols, n_out), np.float32) if out is None else out[: rows - 2]
+    sources, targets = activations.reshape(rows, -1), result.reshape(rows - 2, -1)
+    inputs, mixed = np.zeros((SPAN, cols + 2, n_in), np.float32), np.empty((SPAN, cols, n_out), np.float32)
+    input_lines, mixed_lines = inputs.reshape(SPAN, -1)[:, : cols * n_in], mixed.reshape(SPAN, -1)
+    left, right, products = triples(inputs), spectra[:, None], thirds(mixed)
+    floors = None if floor is None else np.tile(floor, cols)
+    for top in range(0, rows - 2, STEP):
+        band, target = sources[top : top + SPAN], targets[top : top + STEP]
+        np.matmul(OF_INPUTS, band if len(band) == SPAN else band.take(range(SPAN), 0, mode="clip"), out=input_lines)
+        np.matmul(left, right, out=products)
+        np.matmul(OF_OUTPUTS[: len(target)], mixed_lines, out=target)
         if floors is not None:
-            np.maximum(out, floors, out=out)
+            np.maximum(target, floors, out=target)
     return result
+
+
+def triples(lines: Floats) -> Floats:
+    """(n, cols + 2, channels) seen as (n, 3, cols / 3, 3 * channels): each pixel with the next two, as in `thirds`."""
+    count, cols, channels = lines.shape
+    down, across, deep = lines.strides
+    shape, strides = (count, TAPS, cols // TAPS, TAPS * channels), (down, across, TAPS * across, deep)
+    return np.lib.stride_tricks.as_strided(lines, shape, strides, writeable=False)
+
+
+def thirds(lines: Floats) -> Floats:
+    """(n, cols, channels) seen as (n, 3, cols / 3, channels): every third pixel, from each of three starts."""
+    return lines.reshape(len(lines), -1, TAPS, lines.shape[2]).swapaxes(1, 2)
 
 
 def silu(values: Floats) -> Floats:

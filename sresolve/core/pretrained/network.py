@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from math import isqrt
 
 import numpy as np
@@ -21,7 +22,7 @@ from sresolve.core.imaging.jpeg import BLOCK
 from sresolve.core.imaging.resample import CUBIC
 from sresolve.core.imaging.tiles import Tile, grown, scaled, tile_size, tiles, windows
 from sresolve.core.pretrained.conditions import LEVEL, conditions, familiar
-from sresolve.core.pretrained.layers import convolve, fold_biases, silu, stacked
+from sresolve.core.pretrained.layers import TAPS, convolve, fold_biases, silu, spectra_of, stacked
 
 Weights = Mapping[str, Floats]
 
@@ -50,40 +51,44 @@ class FilterNetwork:
         def fill(tile: Tile) -> None:
             blocks, target = self._blocks(source, grown(tile, -border, border), origin), result[scaled(tile, scale)]
             for index in range(scale**2):
-                target[index // scale :: scale, index % scale :: scale] = blocks[:, index]
+                target[index // scale :: scale, index % scale :: scale] = blocks[:, :, index]
 
         parallel.run(fill, tiles(plane.shape, _TILE))
         if border:
             soften_rim(result, plane)
         return result
 
+    @cached_property
+    def _spectra(self) -> list[Floats]:
+        return [spectra_of(matrix) for matrix in (*self.hidden, self.last)]
+
     def _blocks(self, plane: Floats, tile: Tile, origin: Size) -> Floats:
-        """(rows, scale**2, cols)."""
-        margin, window = len(self.hidden) + 1, isqrt(self.first.shape[1])
-        outer = grown(tile, margin, margin)
+        """(rows, cols, scale**2)."""
+        margin, window, width = len(self._spectra), isqrt(self.first.shape[1]), tile_size(tile)[1]
+        outer = grown((tile[0], slice(tile[1].start, tile[1].stop + -(width + 2 * margin) % TAPS)), margin, margin)
         (rows, cols), around = tile_size(outer), windows(plane, outer, window).transpose(2, 0, 1, 3)
-        activations = np.empty((rows, len(self.first), cols), np.float32)
-        linear = np.empty((rows, len(self.linear), cols), np.float32)
-        floor = np.repeat(self.floors[0][:, None], cols, axis=1)
+        activations = np.empty((rows, cols, len(self.first)), np.float32)
+        linear = np.empty((rows, cols, len(self.linear)), np.float32)
+        floor = np.tile(self.floors[0], (cols, 1))
         if self.grid is not None:
             # Chunks are a block high, so one table serves them all.
             down, across = (
                 (np.arange(n) + s.start - at) % BLOCK for n, s, at in zip((BLOCK, cols), outer, origin, strict=True)
             )
-            gains = self.grid[down].take(across, axis=2)
+            gains = self.grid[down].mT.take(across, axis=1)
         for top in range(0, rows, BLOCK):
             span = slice(top, top + BLOCK)
-            patches = around[span].reshape(-1, window**2, cols)
-            np.matmul(self.linear, patches, out=linear[span])
-            features = np.matmul(self.first, patches, out=activations[span])
+            patches = around[span].reshape(-1, window**2, cols).mT
+            np.matmul(patches, self.linear.T, out=linear[span])
+            features = np.matmul(patches, self.first.T, out=activations[span])
             if self.grid is not None:
                 features *= gains[: len(features)]
             np.maximum(features, floor, out=features)
-        for matrix, layer_floor in zip(self.hidden, self.floors[1:], strict=True):
-            activations = convolve(activations, matrix, layer_floor)
-        blocks = convolve(activations, self.last)[:, :, : -2 * margin]
-        blocks += linear[margin:-margin, :, margin:-margin]
-        blocks += self.offset[:, None]
+        for spectra, layer_floor in zip(self._spectra[:-1], self.floors[1:], strict=True):
+            activations = convolve(activations, spectra, layer_floor, out=activations)
+        blocks = convolve(activations, self._spectra[-1])[:, :width]
+        blocks += linear[margin:-margin, margin : margin + width]
+        blocks += np.tile(self.offset, (width, 1))
         return blocks
 
 
