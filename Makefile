@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export SRESOLVE_DATA ?= $(wildcard ../shared/data)
 
-.PHONY: demo test check bench experiments weights
+.PHONY: demo test check bench experiments contributions weights
 
 demo: .venv/with-base
 	mkdir -p build
@@ -26,10 +26,13 @@ bench: .venv/with-bench .venv/waifu2x
 experiments: .venv/with-base
 	$(BIN)/python -m tools.experiments $(ARGS)
 
+contributions: .venv/with-base
+	$(BIN)/python -m tools.contributions $(ARGS)
+
 # Resumes from build/checkpoints; remove that folder to start afresh.
 CORPUS ?= $(SRESOLVE_DATA)/corpus
 weights: .venv/with-train
-	for name in estimator small large; do $(BIN)/python -m tools.training $$name $(CORPUS) $(ARGS) || exit; done
+	for name in estimator small large crisp; do $(BIN)/python -m tools.training $$name $(CORPUS) $(ARGS) || exit; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -18,6 +18,7 @@ from sresolve.core.imaging.simulate import degrade
 from sresolve.core.pretrained import network
 from sresolve.core.pretrained.conditions import LEVEL, N_CONDITIONS, conditions
 from sresolve.core.pretrained.estimator import scores
+from sresolve.core.pretrained.layers import convolve, spectra_of, stacked
 from sresolve.core.raster import Raster
 from sresolve.files.weights import bundled_weights
 from sresolve.jobs.enlarging import describe_degradation
@@ -79,13 +80,21 @@ def camera(sample_images):
 
 
 @pytest.mark.parametrize(
-    ("name", "degradation", "scale"), [("small", Degradation(), 2), ("small", DAMAGED, 3), ("large", DAMAGED, 4)]
+    ("name", "degradation", "scale"), [("small", Degradation(), 2), ("small", DAMAGED, 3), ("large", DAMAGED, 4), ("crisp", Degradation(Kernel.named("box")), 2)]
 )
 def test_inference_is_the_plain_network_less_its_answer_to_a_flat_picture(camera, name, degradation, scale):
     plane, weights = camera[60:69, 100:111].astype(np.float32), bundled_weights(name)
     found = network.configure(weights, degradation, scale).enlarge(plane, (3, 6))
     residual, flat = (plain_residual(weights, p, degradation, scale) for p in (plane, np.zeros((1, 1))))
     np.testing.assert_allclose(found, resize(plane, found.shape) + residual - np.tile(flat, plane.shape), atol=0.02)
+
+
+@pytest.mark.parametrize("rows", range(3, 12))
+def test_a_layer_is_a_correlation_at_any_height(rows):
+    rng = np.random.default_rng(rows)
+    planes, filters = (rng.normal(size=s).astype(np.float32) for s in ((4, rows, 3 * rng.integers(1, 6)), (5, 4, 3, 3)))
+    found = convolve(planes.transpose(1, 2, 0).copy(), spectra_of(stacked(filters)))
+    np.testing.assert_allclose(found[:, :-2].transpose(2, 0, 1), layer(planes, filters), atol=1e-4)
 
 
 def test_a_tiled_enlargement_equals_an_untiled_one(camera, monkeypatch):

@@ -53,15 +53,15 @@ def quality(bench: Bench) -> Iterator[Race]:
 
 
 def methods(bench: Bench) -> Iterator[Race]:
-    """Each method at each preset on 1920x1080."""
-    for case in (bench.pictures.photograph(), bench.pictures.architecture()):
-        upscalers = {f"{m} {preset}": ours(method=m, preset=preset) for preset in PRESETS for m in METHODS}
-        result = bench.race_on(case, upscalers)
-        for name in upscalers:
-            method, preset = name.split()
-            if method != "gmm-pls":
-                result.check_ratio(name, f"gmm-pls {preset}", 2)
-        yield result
+    """Each method at each preset on 1920x1080; at `paper`, whose omlm would take minutes, on 480x270."""
+    tuned = [preset for preset in PRESETS if preset != "paper"]
+    for case, presets in ((bench.pictures.architecture(), tuned), (bench.pictures.architecture((270, 480)), ["paper"])):
+        for preset in presets:
+            result = bench.race_on(case, {f"{name} {preset}": ours(method=name, preset=preset) for name in METHODS})
+            for name in METHODS:
+                if name != "gmm-pls":
+                    result.check_ratio(f"{name} {preset}", f"gmm-pls {preset}", 2)
+            yield result
 
 
 def paper(bench: Bench) -> Iterator[Race]:

@@ -24,10 +24,11 @@ _FRAME_CONTROL = struct.Struct(">5I2H2B")
 _KEEP, _ERASE, _RESTORE = 0, 1, 2
 
 # On photographs, run-length deflate after the Paeth filter is as small as a full search, in a tenth of the time.
-# On text and line art it is up to three times as large, so a few bands of the picture try both.
-_RUN_LENGTH = {"level": 1, "strategy": 3, "filter": 128}
-_SEARCH = {"level": 6}
-_QUICK_SEARCH = {"level": 4}
+# On text and line art it is up to three times as large, and no filter at all often does best. So a few bands of the
+# picture try each of these, and the quickest that is nearly the smallest wins.
+_QUICKEST_FIRST = {"level": 1, "strategy": 3, "filter": 128}, {"level": 4, "filter": 8}, {"level": 4}
+_NEARLY = 1.02
+_FULL_SEARCH = {"level": 6}
 _TRIAL_BANDS, _TRIAL_ROWS = 12, 8
 _SMALL_BYTES = 1 << 16
 
@@ -144,10 +145,11 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
 
 def _deflate_settings(pixels: Array) -> dict[str, int]:
     if pixels.nbytes <= _SMALL_BYTES or len(pixels) < _TRIAL_BANDS * _TRIAL_ROWS:
-        return _SEARCH
+        return _FULL_SEARCH
     tops = np.linspace(0, len(pixels) - _TRIAL_ROWS, _TRIAL_BANDS).astype(int)
     trial = np.concatenate([pixels[top : top + _TRIAL_ROWS] for top in tops])
-    return _RUN_LENGTH if len(_encoded(trial, _RUN_LENGTH)) <= len(_encoded(trial, _QUICK_SEARCH)) else _SEARCH
+    sizes = np.array([len(_encoded(trial, settings)) for settings in _QUICKEST_FIRST])
+    return _QUICKEST_FIRST[int(np.argmax(sizes <= _NEARLY * sizes.min()))]
 
 
 def _encoded(pixels: Array, settings: dict[str, int]) -> bytes | bytearray:
