@@ -29,4 +29,6 @@ def test_a_deeper_network_starts_as_its_parent():
     parent.load_state_dict({name: torch.tensor(value) for name, value in bundled_weights("small").items()})
     child.inherit(bundled_weights("small"))
     low = 255 * torch.rand(1, 1, 20, 20, generator=torch.Generator().manual_seed(0))
-    torch.testing.assert_close(child(low, Degradation(noise=3), 2), parent(low, Degradation(noise=3), 2), rtol=0, atol=0.01)
+    torch.testing.assert_close(
+        child(low, Degradation(noise=3), 2), parent(low, Degradation(noise=3), 2), rtol=0, atol=0.01
+    )

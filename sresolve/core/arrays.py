@@ -1,11 +1,31 @@
-"""Names for the array types that the kernels pass around."""
+"""The array types that the kernels pass around, and the ranges of their samples."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
 Size = tuple[int, int]  # (rows, cols)
+
+GREY_WEIGHTS = (0.299, 0.587, 0.114)  # BT.601
+
+
+def full_scale(dtype: DTypeLike) -> float:
+    """The value of white, and of opaque."""
+    return int(np.iinfo(np.dtype(dtype).name).max) if np.issubdtype(dtype, np.integer) else 1.0
+
+
+def to_dtype(values: Floats, dtype: DTypeLike) -> Array:
+    """Integers round half up and saturate; floats keep their values as far as the dtype reaches."""
+    if np.issubdtype(dtype, np.floating):
+        limit = min(float(np.finfo(np.dtype(dtype).name).max), float(np.finfo(values.dtype).max))
+        return values.clip(-limit, limit).astype(dtype)
+    limits = np.iinfo(np.dtype(dtype).name)
+    shifted = values + 0.5
+    # One step below the top, because the widest integers' maximum rounds up when it becomes a float.
+    top = np.nextafter(values.dtype.type(limits.max + 1), values.dtype.type(0))
+    shifted.clip(limits.min, top, out=shifted)
+    return (np.floor(shifted, out=shifted) if limits.min < 0 else shifted).astype(dtype)

@@ -7,12 +7,11 @@ from functools import partial
 
 from sresolve.core.converters.samples import Plan
 from sresolve.core.imaging.degradation import Degradation
-from sresolve.core.pretrained.conditions import familiar
+from sresolve.core.pretrained.conditions import CRISP_BLUR, familiar
 from sresolve.settings import Settings
 
 _FEWEST_PER_MIXTURE = 80
 _COARSE_STEP = 7  # quality 79 and below
-_SLIGHT_BLUR = 0.3  # input pixels
 
 
 @dataclass(frozen=True)
@@ -99,8 +98,9 @@ _PRETRAINED = {
         stages=1,
         pair_pixels=200_000,
         samples=100_000,
-        pair_ratio=2,
-        least_gain=0.08,
+        pair_ratio=3,
+        magnified_share=0.5,
+        least_gain=0.04,
         network="large",
     ),
     "best": _on_a_network(
@@ -110,7 +110,8 @@ _PRETRAINED = {
         samples=250_000,
         pair_ratio=6,
         overlap=1,
-        least_gain=0.08,
+        magnified_share=0.5,
+        least_gain=0.04,
         network="large",
         network_turns=4,
     ),
@@ -166,8 +167,8 @@ def for_degradation(recipe: Recipe, degradation: Degradation, settings: Settings
     if kernel != familiar(kernel):
         unaided = recipe_for(replace(settings, pretrained=False))
         return replace(unaided, network=recipe.network, stage_turns=1)
-    if kernel.blur > _SLIGHT_BLUR:
+    if kernel.blur > CRISP_BLUR:
         # Self-reduction blurs twice. The network then errs in ways that it does not on the input, and a correction
         # of those errors validates well and does harm.
-        return replace(recipe, stages=0, pair_ratio=0.25)
+        return replace(recipe, stages=0, pair_ratio=0.25, magnified_share=0)
     return recipe

@@ -8,10 +8,10 @@ from math import isqrt
 import numpy as np
 
 from sresolve.core import parallel
-from sresolve.core.arrays import Array, Floats, Size
+from sresolve.core.arrays import Array, Floats, Size, full_scale, to_dtype
 from sresolve.core.imaging import alpha, resample
 from sresolve.core.imaging.chroma import GuidedChroma
-from sresolve.core.imaging.colour import Colours, opaque
+from sresolve.core.imaging.colour import Colours
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.sections import Rows, Section
 from sresolve.core.imaging.tiles import tiles
@@ -72,13 +72,13 @@ def _render_alpha(
     if values.min() == values.max():
         out[...] = values[0, 0]
         return
-    top = opaque(values.dtype)
+    top = full_scale(values.dtype)
     enlarged = model.enlarge(coverage * 255, degradation, rounded=values.dtype == np.uint8)
     exact = {value: alpha.settled(values, value) for value in (0, top)}
 
     def fill(span: slice) -> None:
         levels = section.strip(lambda rows: enlarged[None, rows], span)[0]
-        out[span] = resample.to_dtype(levels.clip(0, 255).astype(float) * (top / 255), values.dtype)
+        out[span] = to_dtype(levels.clip(0, 255).astype(float) * (top / 255), values.dtype)
         for value, where in exact.items():
             out[span][section.nearest(where, span)] = value
 

@@ -67,7 +67,7 @@ class SelfTraining:
 
     def _drafts(self, recipe: Recipe, pixels: float) -> list[Source]:
         """Sources of about this many pixels, enlarged by a cheaper recipe."""
-        drafter = self.run(recipe.draft)[0] if recipe.draft else self.start
+        drafter = self.run(replace(recipe.draft, network=recipe.network))[0] if recipe.draft else self.start
 
         def draft(source: Source) -> Source:
             jpeg = self.degradation.jpeg and self.degradation.jpeg.seen_from(*source.corner)

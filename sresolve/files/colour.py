@@ -11,8 +11,8 @@ from typing import Any
 import imagecodecs
 import numpy as np
 
-from sresolve.core.arrays import Array
-from sresolve.files.depth import full_scale, in_bands, packed, rounded
+from sresolve.core.arrays import Array, full_scale, to_dtype
+from sresolve.files.depth import in_bands, packed
 from sresolve.files.picture import COLOUR_CHANNELS, Chunk, Frame, Metadata, Space, plain_space
 
 _PROFILE_SPACES: dict[Space, bytes] = {"grey": b"GRAY", "rgb": b"RGB ", "cmyk": b"CMYK"}
@@ -94,7 +94,7 @@ def in_srgb(frame: Frame) -> Frame:
         if profile:
             colour = _transformed(colour, profile, _PROFILE_SPACES[frame.space].decode().strip().lower())
         elif frame.space == "cmyk":
-            colour = rounded((white - colour[..., :3]) * (1 - colour[..., 3:] / white), band.dtype)
+            colour = to_dtype((white - colour[..., :3]) * (1 - colour[..., 3:] / white), band.dtype)
         elif frame.space == "grey":
             colour = colour.repeat(3, axis=2)
         return np.concatenate([colour, band[..., n_colours:]], axis=2)
@@ -114,7 +114,7 @@ def srgb_of_lab(samples: Array, signed: bool) -> Array:
             lab[..., 0] *= 100 / white
             opponents = band[..., 1:3].astype(f"i{band.itemsize}") if signed else lab[..., 1:] - (white + 1) / 2
             lab[..., 1:] = opponents * (256 / (white + 1))
-        rgb = rounded(_transformed(lab, profile, "lab") * white, band.dtype)
+        rgb = to_dtype(_transformed(lab, profile, "lab") * white, band.dtype)
         return np.concatenate([rgb, band[..., 3:]], axis=2)
 
     return in_bands(convert, samples)
@@ -177,7 +177,7 @@ def flattened(frame: Frame, background: tuple[int, int, int]) -> Frame:
 
     def convert(band: Array) -> Array:
         alpha = band[..., -1:] / white
-        colour = rounded(band[..., :n_colours] * alpha + backdrop * (1 - alpha), band.dtype)
+        colour = to_dtype(band[..., :n_colours] * alpha + backdrop * (1 - alpha), band.dtype)
         return np.concatenate([colour, band[..., n_colours:-1]], axis=2)
 
     return replace(frame, pixels=in_bands(convert, frame.pixels), has_alpha=False)
@@ -188,7 +188,7 @@ def with_straight_alpha(pixels: Array) -> Array:
 
     def convert(band: Array) -> Array:
         alpha = band[..., -1:] / full_scale(band.dtype)
-        colour = rounded(band[..., :-1] / np.where(alpha > 0, alpha, 1), band.dtype)
+        colour = to_dtype(band[..., :-1] / np.where(alpha > 0, alpha, 1), band.dtype)
         return np.concatenate([colour, band[..., -1:]], axis=2)
 
     return in_bands(convert, pixels)

@@ -8,15 +8,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sresolve.core.arrays import Array
+from sresolve.core.arrays import Array, full_scale, to_dtype
 from sresolve.files.picture import Frame
 
 _BAND_PIXELS = 1 << 18
-
-
-def full_scale(dtype: DTypeLike) -> float:
-    """The value of white, and of opaque."""
-    return 1.0 if np.dtype(dtype).kind == "f" else int(np.iinfo(np.dtype(dtype).name).max)
 
 
 def in_bands(convert: Callable[[Array], Array], pixels: Array) -> Array:
@@ -35,17 +30,10 @@ def packed(pixels: Array) -> Array:
     return pixels.ravel().reshape(pixels.shape[:2] if pixels.shape[2] == 1 else pixels.shape)
 
 
-def rounded(values: Array, dtype: DTypeLike) -> Array:
-    if np.dtype(dtype).kind != "f":
-        limits = np.iinfo(np.dtype(dtype).name)
-        values = np.clip(np.rint(values), limits.min, limits.max)
-    return values.astype(dtype)
-
-
 def widened(samples: Array, bits: int) -> Array:
     """Unsigned samples of so many bits, scaled to the whole range of their type."""
     gain = full_scale(samples.dtype) / (2**bits - 1)
-    return samples if gain == 1 else in_bands(lambda band: rounded(band * gain, samples.dtype), samples)
+    return samples if gain == 1 else in_bands(lambda band: to_dtype(band * gain, samples.dtype), samples)
 
 
 def has_fixed_range(dtype: DTypeLike) -> bool:
@@ -73,6 +61,6 @@ def with_dtype(frame: Frame, dtype: DTypeLike, span: tuple[float, float] | None 
         values = (band.astype(np.float64) - low) * (white / (high - low))
         if frame.has_alpha:
             values[..., -1] = band[..., -1] * (white / full_scale(old))
-        return rounded(values, dtype)
+        return to_dtype(values, dtype)
 
     return replace(frame, pixels=in_bands(convert, frame.pixels))

@@ -9,9 +9,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from PIL import Image
 
-from sresolve.core.arrays import Array, Floats, Size
-from sresolve.core.imaging.resample import to_dtype
-from sresolve.core.metrics.convention import seen_alike, white
+from sresolve.core.arrays import Array, Floats, Size, full_scale, to_dtype
+from sresolve.core.metrics.convention import seen_alike
 from sresolve.core.parallel import run
 from sresolve.core.raster import Raster
 from sresolve.jobs.records import Crop, Preview
@@ -42,7 +41,7 @@ def make_preview(result: Raster, bicubic: Raster | None, reference: Raster | Non
 
 
 def _levels(pixels: Array) -> Floats:
-    return pixels.astype(np.float32) * (255 / white(pixels.dtype))
+    return pixels.astype(np.float32) * (255 / full_scale(pixels.dtype))
 
 
 def _cell_means(strip_at: Callable[[slice], Floats], size: Size, cell: int) -> Floats:

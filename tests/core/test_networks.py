@@ -80,7 +80,13 @@ def camera(sample_images):
 
 
 @pytest.mark.parametrize(
-    ("name", "degradation", "scale"), [("small", Degradation(), 2), ("small", DAMAGED, 3), ("large", DAMAGED, 4), ("crisp", Degradation(Kernel.named("box")), 2)]
+    ("name", "degradation", "scale"),
+    [
+        ("small", Degradation(), 2),
+        ("small", DAMAGED, 3),
+        ("large", DAMAGED, 4),
+        ("crisp", Degradation(Kernel.named("box")), 2),
+    ],
 )
 def test_inference_is_the_plain_network_less_its_answer_to_a_flat_picture(camera, name, degradation, scale):
     plane, weights = camera[60:69, 100:111].astype(np.float32), bundled_weights(name)

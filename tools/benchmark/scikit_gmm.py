@@ -9,9 +9,9 @@ from scipy.special import softmax
 from scipy.stats import multivariate_normal
 from sklearn.mixture import GaussianMixture
 
-from sresolve.core.arrays import Array, Floats
+from sresolve.core.arrays import Array, Floats, to_dtype
 from sresolve.core.imaging.paper_features import PaperFeatures
-from sresolve.core.imaging.resample import resize, to_dtype
+from sresolve.core.imaging.resample import resize
 from sresolve.core.imaging.tiles import windows
 from sresolve.core.stage import Stage
 from tools.benchmark.contenders import Result

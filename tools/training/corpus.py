@@ -128,10 +128,10 @@ def any_case(rng: np.random.Generator) -> tuple[Degradation, int]:
 def crisp_case(rng: np.random.Generator) -> tuple[Degradation, int]:
     """A doubling, with at most a trace of blur or noise."""
     kind = rng.random()
-    if kind < 0.66:
+    if kind < 0.6:
         return Degradation(), 2
-    if kind < 0.86:
-        return Degradation(Kernel.named(rng.choice(KERNELS[1:]))), 2
+    if kind < 0.87:
+        return Degradation(Kernel.named(rng.choice(KERNELS[1:], p=[0.37, 0.2, 0.43]))), 2
     blur, noise = (rng.uniform(0, most) * (rng.random() < 0.5) for most in (CRISP_BLUR, CRISP_NOISE))
     return Degradation(Kernel(tuple(rng.dirichlet([1, 0.3, 0.3, 0.2]).tolist()), blur), noise), 2
 

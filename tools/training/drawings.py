@@ -23,7 +23,7 @@ def drawing(rng: np.random.Generator, fonts: Sequence[Path], photograph: Array) 
     kind = rng.random()
     if kind < 0.2:
         return _reduced(_text(rng, fonts) if kind < 0.1 else _line_art(rng), rng)
-    large = _stripes(rng) if kind < 0.4 else _cloth(rng) if kind < 0.52 else _building(rng)
+    large = _stripes(rng) if kind < 0.34 else _cloth(rng) if kind < 0.56 else _building(rng)
     light = np.asarray(Image.fromarray(photograph).resize((SIDE, SIDE), Image.Resampling.LANCZOS), np.float32)
     pattern = gaussian_filter(_reduced(large, rng).astype(np.float32), rng.uniform(0, 0.6))
     lit = pattern + rng.uniform(0, 1) * (light - light.mean()) * (0.2 + pattern / 200)
@@ -106,7 +106,7 @@ def _cloth(rng: np.random.Generator) -> Image.Image:
     for places in _wall(rng)[: rng.choice([1, 1, 2])]:
         knots = rng.standard_normal((rng.integers(3, 12),) * 2, np.float32)
         folds = np.asarray(Image.fromarray(knots).resize(places.shape, Image.Resampling.BICUBIC))
-        phase = (places + folds * (rng.uniform(0, 70) / len(knots))) * (2 * np.pi / _between(rng, 2.8, 12))
+        phase = (places + folds * (rng.uniform(0, 70) / len(knots))) * (2 * np.pi / _between(rng, 2.6, 8))
         threads.append(np.tanh(_between(rng, 0.5, 4) * (np.sin(phase) + rng.normal(0, 0.3))) * (1 + folds / 4))
     picture = rng.uniform(70, 190) + _between(rng, 15, 90) * np.mean(threads, axis=0)
     return Image.fromarray(picture.clip(0, 255).astype(np.uint8))

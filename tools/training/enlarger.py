@@ -24,6 +24,7 @@ _MARGIN = 6  # input pixels around it, so that the reduction's own border stays 
 _RIM = 2  # of a patch, where the padding counts for too much
 _PATCHES_PER_GROUP = 3
 _CODE = 32
+_ERROR_POWER = 0.7  # at 1 the hardest patches crowd out the rest; at 0.5 it pays to guess at moire
 _VALIDATION = {
     "bicubic": (Degradation(), 2),
     "blur": (Degradation(Kernel(blur=0.75)), 2),
@@ -91,7 +92,7 @@ class Enlarger(Trainable):
             errors, _ = self._errors(corpus, degradation, scale, _PATCHES_PER_GROUP, rng)
             # Heavier damage leaves larger errors, which would otherwise crowd out the clean case.
             weight = 1.0 if degradation == Degradation() and scale == 2 else 0.7
-            losses.append(weight * (errors + 2).sqrt().mean())
+            losses.append(weight * (errors + 2).pow(_ERROR_POWER).mean() / 3)
         return torch.stack(losses).mean()
 
     def validate(self, corpus: Corpus) -> str:

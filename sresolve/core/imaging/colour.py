@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sresolve.core import parallel
-from sresolve.core.arrays import Array, Floats
-from sresolve.core.imaging.resample import to_dtype
+from sresolve.core.arrays import GREY_WEIGHTS, Array, Floats, full_scale, to_dtype
 from sresolve.core.raster import Raster
 from sresolve.errors import SresolveError
 
@@ -20,11 +19,7 @@ _MOST_OVERSHOOT = 256  # ... unless they lie this many ranges away
 
 def luma_weights(n_colours: int) -> Floats:
     """BT.601 for RGB, else the mean."""
-    return np.array([0.299, 0.587, 0.114]) if n_colours == 3 else np.full(n_colours, 1 / n_colours)
-
-
-def opaque(dtype: np.dtype[np.generic]) -> float:
-    return float(np.iinfo(dtype.name).max) if np.issubdtype(dtype, np.integer) else 1.0
+    return np.array(GREY_WEIGHTS) if n_colours == 3 else np.full(n_colours, 1 / n_colours)
 
 
 @dataclass(frozen=True)
@@ -69,7 +64,7 @@ class Colours:
 
     def coverage(self, pixels: Array) -> Floats:
         """Alpha from 0 to 1."""
-        return (pixels[:, :, -1] / opaque(self.dtype)).clip(0, 1).astype(np.float32)
+        return (pixels[:, :, -1] / full_scale(self.dtype)).clip(0, 1).astype(np.float32)
 
     def visible_planes(self, pixels: Array) -> Floats:
         """As they look over black."""

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from sresolve.core import parallel
-from sresolve.core.arrays import Array, Floats, Size
+from sresolve.core.arrays import Array, Floats, Size, to_dtype
 
 BLOCK = 32  # source or target pixels in one dense block: more wastes products on zeros, fewer wastes calls
 _STRIP_PIXELS = 1 << 19
@@ -153,19 +153,6 @@ def resize(planes: Floats, size: Size, filter: Filter = CUBIC) -> Floats:
 
 def smooth(planes: Floats, filter: Filter) -> Floats:
     return apply(planes, *axes((filter, filter), planes.shape, (planes.shape[-2], planes.shape[-1])))
-
-
-def to_dtype(values: Floats, dtype: np.dtype[np.generic]) -> Array:
-    """Integers round half up and saturate; floats keep their values as far as the dtype reaches."""
-    if np.issubdtype(dtype, np.floating):
-        limit = min(float(np.finfo(dtype.name).max), float(np.finfo(values.dtype).max))
-        return values.clip(-limit, limit).astype(dtype)
-    limits = np.iinfo(dtype.name)
-    shifted = values + 0.5
-    # One step below the top, because the widest integers' maximum rounds up when it becomes a float.
-    top = np.nextafter(values.dtype.type(limits.max + 1), values.dtype.type(0))
-    shifted.clip(limits.min, top, out=shifted)
-    return (np.floor(shifted, out=shifted) if limits.min < 0 else shifted).astype(dtype)
 
 
 def bicubic(pixels: Array, size: Size) -> Array:

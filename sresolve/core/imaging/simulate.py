@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from sresolve.core.arrays import Floats
+from sresolve.core.arrays import Floats, to_dtype
 from sresolve.core.imaging import resample
 from sresolve.core.imaging.colour import Colours, luma_weights
 from sresolve.core.imaging.jpeg import JpegDamage, compress
@@ -32,12 +32,12 @@ def degrade(raster: Raster, scale: int, settings: Settings) -> Raster:
         pixels = resample.bicubic(raster.pixels, (rows // scale, cols // scale))
     else:
         channels = [kernel.reduce(channel.astype(np.float32), scale) for channel in np.moveaxis(raster.pixels, 2, 0)]
-        pixels = resample.to_dtype(np.dstack(channels), dtype)
+        pixels = to_dtype(np.dstack(channels), dtype)
     colours = Colours.of(raster)
     colour = pixels[:, :, : colours.n_colours]
     if settings.noise:
         noise = np.random.default_rng(settings.seed).normal(0, settings.noise * colours.unit, colour.shape)
-        colour[...] = resample.to_dtype(colour + noise, dtype)
+        colour[...] = to_dtype(colour + noise, dtype)
     jpeg = JpegDamage.of_quality(settings.jpeg_quality) if settings.jpeg_quality else None
     if jpeg:
         luma, *chroma = colours.planes(pixels)

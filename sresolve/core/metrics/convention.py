@@ -7,14 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from sresolve.core.arrays import Array, Floats
-from sresolve.core.imaging.resample import to_dtype
+from sresolve.core.arrays import GREY_WEIGHTS, Array, Floats, full_scale, to_dtype
 from sresolve.core.metrics import psnr, ssim, vsnr
 from sresolve.core.metrics.pairs import map_tiles
 from sresolve.core.metrics.structural import WINDOW
-from sresolve.core.metrics.visual import GREY_WEIGHTS
 from sresolve.core.raster import Raster
 from sresolve.errors import SettingsError
 
@@ -51,7 +48,7 @@ def score(reference: Raster, candidate: Raster, convention: Convention) -> Score
         size = f"{reference.size[1]}x{reference.size[0]}"
         raise SettingsError(f"shaving {convention.shave} px leaves nothing of {size}; give a smaller --shave")
     pictures = seen_alike(reference, candidate)
-    peak = white(pictures[0].dtype)
+    peak = full_scale(pictures[0].dtype)
     inside = np.s_[convention.shave : -convention.shave or None]
     shaved = (pixels[inside, inside] for pixels in pictures)
     x, y = map(luma, shaved) if convention.channel == "luma" else shaved
@@ -59,21 +56,16 @@ def score(reference: Raster, candidate: Raster, convention: Convention) -> Score
     return Scores(psnr(x, y, data_range=peak), similarity, vsnr(x, y, data_range=peak))
 
 
-def white(dtype: DTypeLike) -> float:
-    kind = np.dtype(dtype)
-    return float(np.iinfo(kind.name).max) if kind.kind in "iu" else 1.0
-
-
 def luma(pixels: Array) -> Array:
     """BT.601 studio-range luma, rounded if the pixels are integers; a grey picture as it is."""
     if pixels.shape[2] == 1:
         return pixels
-    black = 16 * white(pixels.dtype) / 255
+    black = 16 * full_scale(pixels.dtype) / 255
     return _converted(pixels, lambda tile: tile @ _STUDIO_WEIGHTS / _STUDIO_DIVISOR + black, 1, pixels.dtype)
 
 
 def seen_alike(reference: Raster, *others: Raster) -> list[Array]:
-    """Every frame as opaque grey or RGB, in the reference's depth and colours, from 0 to `white`.
+    """Every frame as opaque grey or RGB, in the reference's depth and colours, from 0 to `full_scale`.
 
     A floating reference has no white of its own: its range, widened to hold zero, is brought to 0..1. Transparent
     pictures are laid on mid-grey, so that colour under alpha 0 counts for nothing and errors of alpha do count.
@@ -87,14 +79,14 @@ def seen_alike(reference: Raster, *others: Raster) -> list[Array]:
         pixels = frame.pixels
         if pixels.dtype == dtype and pixels.shape[2] == n_channels and not (is_float or frame.has_alpha):
             return pixels
-        opaque = white(pixels.dtype)
+        opaque = full_scale(pixels.dtype)
         low, high = float_range if pixels.dtype.kind == "f" else (0.0, opaque)
 
         def convert(tile: Floats) -> Floats:
             colours = _as_channels((tile[..., : _colours(frame).shape[2]] - low) / (high - low), n_channels)
             if frame.has_alpha:
                 colours = 0.5 + (colours - 0.5) * (tile[..., -1:] / opaque)
-            return colours * white(dtype)
+            return colours * full_scale(dtype)
 
         return _converted(pixels, convert, n_channels, dtype)
 

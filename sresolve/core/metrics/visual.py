@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from sresolve.core.arrays import Array, Floats, Indices, Size
+from sresolve.core.arrays import GREY_WEIGHTS, Array, Floats, Indices, Size
 from sresolve.core.metrics.pairs import checked_pair, map_tiles
 from sresolve.core.metrics.wavelet import Reader, gather, level_strengths, mirrored
 from sresolve.core.parallel import workers
@@ -14,7 +14,6 @@ from sresolve.errors import SettingsError
 
 N_LEVELS = 5
 MIN_SIDE = 128
-GREY_WEIGHTS = (0.299, 0.587, 0.114)
 DISPLAY_GAIN, DISPLAY_GAMMA = 0.02874, 2.2
 PIXELS_PER_DEGREE = 96 * 19.1 * math.tan(math.pi / 180)  # 96 pixels an inch, seen from 19.1 inches
 CONTRAST_WEIGHT = 0.04  # alpha

@@ -23,13 +23,13 @@ from sresolve.core.pretrained.layers import convolve, fold_biases, silu, spectra
 from sresolve.core.pretrained.network import Weights
 from sresolve.settings import KERNELS
 
-_PIXELS_PER_PATCH = 3000
+_PIXELS_PER_PATCH = 1000
 _LEAST_PATCHES, _MOST_PATCHES = 8, 48
 _ROUNDING_VARIANCE = 0.12  # a little over one rounding's
 _PATCHES_FOR_BLUR = 4
 _CONTRADICTION = 0.8  # an estimate that the limit cuts by more than this is simply wrong
-_BICUBIC_PRIOR = 2.0  # most pictures are resized with it, more than the training mix says
-_DECISIVENESS = 2.0  # the networks do best when told a pure kernel, so the likeliest shape gains on the others
+# In the order of KERNELS. Bicubic is commoner than in the training mix, and aliasing is the costliest to miss.
+_SHAPE_PRIOR = np.array([2, 1, 1, 1.5])
 _BLUR_QUANTILE, _NOISE_QUANTILE = 0.4, 0.3
 
 
@@ -104,11 +104,10 @@ def scores(weights: Weights, patches: Floats, contrasts: Floats, known: Floats) 
 def cautious_kernel(chances: Floats) -> Kernel:
     """Undoing blur that is not there makes halos, and costs more than leaving some, so doubt means less blur."""
     shapes, blurs = np.split(chances, [len(KERNELS)])
-    shapes = shapes * np.array([_BICUBIC_PRIOR, 1, 1, 1])
+    shapes = shapes * _SHAPE_PRIOR
     blur = _quantile(np.r_[0, BLURS], np.r_[shapes.sum(), blurs], _BLUR_QUANTILE)
     shapes[0] += blurs.sum()
-    blend = shapes**_DECISIVENESS
-    blend = np.round(blend / blend.sum(), 1)
+    blend = np.round(shapes / shapes.sum(), 1)
     return Kernel(tuple((blend / blend.sum()).tolist()), round(blur, 2))
 
 

@@ -27,7 +27,7 @@ from sresolve.core.pretrained.layers import TAPS, convolve, fold_biases, silu, s
 Weights = Mapping[str, Floats]
 
 _TILE = 280, 500
-_SLIGHT_BLUR = 0.4
+_RINGING_BLUR = 0.4  # input pixels; undoing more rings at a repeated edge
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class FilterNetwork:
     def enlarge(self, plane: Floats, origin: Size = (0, 0)) -> Floats:
         """`origin` is where a JPEG block begins."""
         scale = isqrt(len(self.linear))
-        border = BLOCK * (self.blur > _SLIGHT_BLUR)  # a whole block, so that the origin holds
+        border = BLOCK * (self.blur > _RINGING_BLUR)  # a whole block, so that the origin holds
         result = np.empty((plane.shape[0] * scale, plane.shape[1] * scale), np.float32)
         source = np.ascontiguousarray(continued(plane, self.blur, border)) if border else plane
 

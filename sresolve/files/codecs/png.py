@@ -12,11 +12,11 @@ from typing import IO, NamedTuple
 import imagecodecs
 import numpy as np
 
-from sresolve.core.arrays import Array, Size
+from sresolve.core.arrays import Array, Size, full_scale, to_dtype
 from sresolve.files.codecs.animation import changes
 from sresolve.files.codecs.png_chunks import SIGNATURE, View, metadata_chunks, read_metadata, split, write_chunk
 from sresolve.files.colour import with_alpha
-from sresolve.files.depth import full_scale, packed, rounded
+from sresolve.files.depth import packed
 from sresolve.files.picture import Frame, FrameHeader, Header, Picture, plain_space
 
 _CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
@@ -115,7 +115,7 @@ def _over(above: Array, beneath: Array) -> Array:
     upper = above[..., -1:] / opaque
     lower = beneath[..., -1:] / opaque * (1 - upper)
     colour = (above[..., :-1] * upper + beneath[..., :-1] * lower) / np.maximum(upper + lower, 1e-12)
-    return rounded(np.concatenate([colour, (upper + lower) * opaque], axis=2), above.dtype)
+    return to_dtype(np.concatenate([colour, (upper + lower) * opaque], axis=2), above.dtype)
 
 
 def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
