@@ -28,8 +28,8 @@ BUDGETS = {
 
 
 def headline(bench: Bench) -> Iterator[Race]:
-    """The presets beside the peers on 1920x1080."""
-    for case in (bench.pictures.photograph(), bench.pictures.architecture()):
+    """The presets beside the peers on 1920x1080. Even `fast` applies its correction to the screenshot."""
+    for case in (bench.pictures.photograph(), bench.pictures.screenshot(), bench.pictures.architecture()):
         result = bench.race_on(case, _presets_and_peers(bench))
         for name, (_, peer, share) in BUDGETS.items():
             result.check_ratio(name, peer, share)

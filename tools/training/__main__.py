@@ -17,7 +17,7 @@ from tools.training.loop import Trainable, train
 
 
 def _crisp() -> Enlarger:
-    network = Enlarger(depth=12, width=32, window=7, cases=crisp_case, groups=3)
+    network = Enlarger(depth=12, width=32, window=7, cases=crisp_case, scales=[2])
     network.inherit(bundled_weights("large"))
     return network
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -16,13 +16,13 @@ from sresolve.core.imaging.resample import resize
 from sresolve.core.pretrained.conditions import LEVEL, N_CONDITIONS, SCALES, conditions
 from sresolve.core.pretrained.network import Weights
 from tools.training.corpus import Corpus, any_case
-from tools.training.fast_layers import hidden_layers
 from tools.training.loop import Trainable
 
 _SIDE = 48  # of a training patch, in input pixels
 _MARGIN = 6  # input pixels around it, so that the reduction's own border stays outside
 _RIM = 2  # of a patch, where the padding counts for too much
-_PATCHES_PER_GROUP = 3
+_PATCHES_PER_GROUP = 6  # which share one degradation
+_GROUPS = 3
 _CODE = 32
 _ERROR_POWER = 0.7  # at 1 the hardest patches crowd out the rest; at 0.5 it pays to guess at moire
 _VALIDATION = {
@@ -37,9 +37,11 @@ Cases = Callable[[np.random.Generator], tuple[Degradation, int]]
 
 
 class Enlarger(Trainable):
-    def __init__(self, depth: int, width: int, window: int, cases: Cases = any_case, groups: int = 4) -> None:
+    def __init__(
+        self, depth: int, width: int, window: int, cases: Cases = any_case, scales: Sequence[int] = SCALES
+    ) -> None:
         super().__init__()
-        self.cases, self.groups = cases, groups  # the patches of a group share one degradation
+        self.cases = cases
         self.code_in, self.code_out = Linear(N_CONDITIONS, _CODE), Linear(_CODE, _CODE)
         self.first = Parameter(torch.randn(width, window**2) * _taper(window) * 0.4)
         self.first_by_code = Parameter(torch.zeros(width * window**2, _CODE))
@@ -47,8 +49,8 @@ class Enlarger(Trainable):
         self.hidden = torch.nn.ParameterList(torch.randn(width, width, 3, 3) * 0.1 / width**0.5 for _ in range(depth))
         self.biases = Parameter(torch.zeros(depth + 1, width))
         self.film = Parameter(torch.zeros(2 * (depth + 1) * width, _CODE))
-        self.last = ParameterDict({f"x{s}": torch.zeros(s * s, width, 3, 3) for s in SCALES})
-        self.bypass = ParameterDict({f"x{s}": torch.zeros(s * s * window**2, _CODE) for s in SCALES})
+        self.last = ParameterDict({f"x{s}": torch.zeros(s * s, width, 3, 3) for s in scales})
+        self.bypass = ParameterDict({f"x{s}": torch.zeros(s * s * window**2, _CODE) for s in scales})
         self.window = window
 
     @torch.no_grad()
@@ -57,7 +59,7 @@ class Enlarger(Trainable):
         depth, width = len(self.hidden), self.biases.shape[1]
         n_given = len(parent["biases"]) - 1
         places = np.arange(n_given) * depth // n_given + 1
-        state = {name: torch.tensor(value) for name, value in parent.items() if not name.startswith("hidden")}
+        state = {name: torch.tensor(value) for name, value in parent.items() if name in self.state_dict()}
         state |= {f"hidden.{index}": torch.zeros_like(self.hidden[0]) for index in range(depth)}
         state |= {f"hidden.{to - 1}": torch.tensor(parent[f"hidden.{index}"]) for index, to in enumerate(places)}
         biases, film = torch.zeros_like(self.biases), torch.zeros(2, depth + 1, width * _CODE)
@@ -78,16 +80,18 @@ class Enlarger(Trainable):
             origin = degradation.jpeg.seen_from(self.window // 2, self.window // 2).origin
             rows, cols = ((torch.arange(n) - at) % BLOCK for n, at in zip(features.shape[1:3], origin, strict=True))
             features = features * (1 + self.grid.T[rows[:, None] * BLOCK + cols])
-        features = (features + biases[0]).relu_()
+        features = (features + biases[0]).relu_().permute(0, 3, 1, 2)
         identity = torch.nn.init.dirac_(torch.empty_like(self.hidden[0]))
         hidden = torch.stack(list(self.hidden)) * gains[1:, :, None, None, None] + identity
-        features = hidden_layers(features, hidden, biases[1:]).permute(0, 3, 1, 2)
-        blocks = conv2d(features, self.last[f"x{scale}"] / 4, padding=1)
+        with self.low_precision():
+            for weights, bias in zip(hidden, biases[1:], strict=True):
+                features = conv2d(features, weights, bias, padding=1).relu_()
+            blocks = conv2d(features, self.last[f"x{scale}"] / 4, padding=1)
         return pixel_shuffle(blocks + (windows @ _zero_sum(bypass).T).permute(0, 3, 1, 2), scale) * LEVEL
 
     def loss(self, corpus: Corpus, rng: np.random.Generator) -> torch.Tensor:
         losses = []
-        for _ in range(self.groups):
+        for _ in range(_GROUPS):
             degradation, scale = self.cases(rng)
             errors, _ = self._errors(corpus, degradation, scale, _PATCHES_PER_GROUP, rng)
             # Heavier damage leaves larger errors, which would otherwise crowd out the clean case.
@@ -98,6 +102,8 @@ class Enlarger(Trainable):
     def validate(self, corpus: Corpus) -> str:
         gains = []
         for name, (degradation, scale) in _VALIDATION.items():
+            if f"x{scale}" not in self.last:
+                continue
             errors, bicubic = self._errors(corpus, degradation, scale, 64, np.random.default_rng(0))
             gains.append(f"{name} {10 * ((bicubic + 1) / (errors + 1)).log10().mean():+.3f}")
         return ", ".join(gains) + " dB over bicubic"

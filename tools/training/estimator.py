@@ -21,7 +21,7 @@ from tools.training.corpus import Corpus, random_damage, random_scale
 from tools.training.drawings import SIDE, gradient
 from tools.training.loop import Trainable
 
-_WIDTH, _DEPTH, _SUMMARY = 24, 3, 96
+_WIDTH, _DEPTH, _SUMMARY = 32, 5, 96
 _PICTURES, _PATCHES = 14, 10
 _PASSBAND = FREQUENCIES[FREQUENCIES <= 0.5]
 
@@ -43,10 +43,11 @@ class Estimator(Trainable):
     def forward(self, patches: torch.Tensor, contrasts: torch.Tensor, known: torch.Tensor) -> torch.Tensor:
         """Scores for (n_pictures, n_patches, rows, cols), given each picture's scale and JPEG damage."""
         features = self.first(patches.flatten(0, 1)[:, None]).contiguous(memory_format=torch.channels_last).relu_()
-        means = [features.mean((2, 3))]
-        for layer in self.hidden:
-            features = layer(features).relu_()
-        energies = (torch.cat([*means, features.mean((2, 3))], 1) + 0.01).log().unflatten(0, patches.shape[:2]) + 1
+        means = [_means(features)]
+        with self.low_precision():
+            for layer in self.hidden:
+                features = layer(features).relu_()
+        energies = (torch.cat([*means, _means(features)], 1) + 0.01).log().unflatten(0, patches.shape[:2]) + 1
         described = torch.cat(
             [energies, contrasts[..., None].log() - 2, known[:, None].expand(-1, patches.shape[1], -1)], 2
         )
@@ -68,6 +69,11 @@ class Estimator(Trainable):
         )
         kernel_scores, noise_scores = self(*inputs).split([len(CANDIDATES), len(NOISES)], 1)
         return cross_entropy(kernel_scores, kernels), cross_entropy(noise_scores, noises)
+
+
+def _means(features: torch.Tensor) -> torch.Tensor:
+    """Over a channels-last view, so that the gradient stays channels-last too."""
+    return features.permute(0, 2, 3, 1).float().mean((1, 2))
 
 
 def _example(corpus: Corpus, rng: np.random.Generator) -> tuple[Floats, ...]:

@@ -28,6 +28,10 @@ class Trainable(torch.nn.Module, ABC):
     def validate(self, corpus: Corpus) -> str:
         """Figures for the log, from the same samples each time."""
 
+    def low_precision(self) -> torch.autocast:
+        """bfloat16 while training, on a processor that has it: twice as fast there, and far slower on any other."""
+        return torch.autocast("cpu", enabled=self.training and torch.cpu.get_capabilities().get("avx512_bf16", False))
+
     def arrays(self) -> dict[str, Floats]:
         """The weights, named as the product reads them."""
         return {name: value.detach().numpy() for name, value in self.state_dict().items()}
@@ -60,5 +64,5 @@ def train(
             partial.replace(checkpoint)
             np.savez(output, **average.module.arrays())
             with torch.no_grad():
-                figures = average.module.validate(held_out)
+                figures = average.module.eval().validate(held_out)
             print(f"step {step}, {time.perf_counter() - start:.0f} s: {figures}", flush=True)
