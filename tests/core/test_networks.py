@@ -116,7 +116,7 @@ def test_the_estimator_is_its_plain_network():
     contrasts, described = np.exp(contrasts), []
     for patch, contrast in zip(patches, contrasts, strict=True):
         layers = [patch[None]]
-        for name in ("first", *(f"hidden.{index}" for index in range(5))):
+        for name in ("first", "hidden.0", "hidden.1", "hidden.2"):
             layers.append(
                 np.maximum(layer(layers[-1], weights[f"{name}.weight"]) + weights[f"{name}.bias"][:, None, None], 0)
             )

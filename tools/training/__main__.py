@@ -10,7 +10,7 @@ import torch
 
 from sresolve.core import parallel
 from sresolve.files.weights import bundled_weights
-from tools.training.corpus import Corpus, crisp_case, split
+from tools.training.corpus import Corpus, crisp_case, damaged_case, split
 from tools.training.enlarger import Enlarger
 from tools.training.estimator import Estimator
 from tools.training.loop import Trainable, train
@@ -25,7 +25,7 @@ def _crisp() -> Enlarger:
 # The network, its steps and its peak learning rate.
 PLANS: dict[str, tuple[Callable[[], Trainable], int, float]] = {
     "small": (lambda: Enlarger(depth=4, width=16, window=5), 21_000, 8e-3),
-    "large": (lambda: Enlarger(depth=8, width=32, window=7), 32_000, 3.5e-3),
+    "large": (lambda: Enlarger(depth=8, width=32, window=7, cases=damaged_case), 32_000, 3.5e-3),
     "crisp": (_crisp, 27_000, 2e-3),
     "estimator": (Estimator, 30_000, 3e-3),
 }

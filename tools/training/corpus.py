@@ -14,7 +14,7 @@ from sresolve.core.arrays import Array, Floats
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.kernel import Kernel
-from sresolve.core.pretrained.conditions import CRISP_BLUR, CRISP_NOISE, MOST_BLUR
+from sresolve.core.pretrained.conditions import CRISP_BLUR, CRISP_NOISE, MOST_BLUR, is_crisp
 from sresolve.settings import KERNELS
 from tools.training.drawings import SIDE, drawing
 
@@ -123,6 +123,13 @@ def random_damage(kernel: Kernel, rng: np.random.Generator, noisy: float, compre
 
 def any_case(rng: np.random.Generator) -> tuple[Degradation, int]:
     return _random_degradation(rng), random_scale(rng)
+
+
+def damaged_case(rng: np.random.Generator) -> tuple[Degradation, int]:
+    """Any but a crisp doubling, which has a network of its own."""
+    while is_crisp(*(case := any_case(rng))):
+        pass
+    return case
 
 
 def crisp_case(rng: np.random.Generator) -> tuple[Degradation, int]:

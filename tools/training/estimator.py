@@ -21,7 +21,7 @@ from tools.training.corpus import Corpus, random_damage, random_scale
 from tools.training.drawings import SIDE, gradient
 from tools.training.loop import Trainable
 
-_WIDTH, _DEPTH, _SUMMARY = 32, 5, 96
+_WIDTH, _DEPTH, _SUMMARY = 24, 3, 96
 _PICTURES, _PATCHES = 14, 10
 _PASSBAND = FREQUENCIES[FREQUENCIES <= 0.5]
 
