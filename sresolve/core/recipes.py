@@ -7,6 +7,7 @@ from functools import partial
 
 from sresolve.core.converters.samples import Plan
 from sresolve.core.imaging.degradation import Degradation
+from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.pretrained.conditions import CRISP_BLUR, familiar
 from sresolve.settings import Settings
 
@@ -112,6 +113,7 @@ _PRETRAINED = {
         overlap=1,
         magnified_share=0.5,
         least_gain=0.04,
+        restraint=0.1,
         network="large",
         network_turns=4,
     ),
@@ -161,6 +163,8 @@ def for_degradation(recipe: Recipe, degradation: Degradation, settings: Settings
     """How far self-training can be trusted on top of a network depends on whether the network knows the kernel."""
     kernel = degradation.kernel
     if recipe.network is None:
+        if recipe.draft and kernel != Kernel():
+            recipe = replace(recipe, stages=recipe.stages + 1)  # a stated kernel leaves more to undo
         # With blocks to remove, the first stage ends near bicubic, and so is no measure for the later ones.
         blocky = degradation.jpeg and degradation.jpeg.luma[0] >= _COARSE_STEP
         return replace(recipe, restraint=4.0) if blocky else recipe

@@ -114,11 +114,11 @@ def test_self_training_mends_what_the_network_has_not_seen(gain, damage, floor):
     assert gain(Settings(**damage), damage) > floor
 
 
-@pytest.mark.parametrize(("pretrained", "floor"), [(True, 5), (False, 5)])
-def test_a_fine_grating_does_not_grow_a_finer_one(pretrained, floor):
+@pytest.mark.parametrize("options", [{}, {"preset": "best"}, {"pretrained": False}])
+def test_a_fine_grating_does_not_grow_a_finer_one(options):
     y, x = np.mgrid[:600, :600]
     grating = (60 + 120 * ((x + 0.45 * y) / 21 % 1 < 0.4) + 50 * ((y - 0.3 * x) / 50 % 1 < 0.2)).astype(np.uint8)
     original = bicubic(grating, (200, 200))
     small = bicubic(original, (100, 100))
-    ours, theirs = sresolve.upscale(small, pretrained=pretrained), bicubic(small, (200, 200))
-    assert sresolve.psnr(original, ours) - sresolve.psnr(original, theirs) > floor
+    ours, theirs = sresolve.upscale(small, **options), bicubic(small, (200, 200))
+    assert sresolve.psnr(original, ours) - sresolve.psnr(original, theirs) > 5
