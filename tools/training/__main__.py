@@ -24,9 +24,9 @@ def _crisp() -> Enlarger:
 
 # The network, its steps and its peak learning rate.
 PLANS: dict[str, tuple[Callable[[], Trainable], int, float]] = {
-    "small": (lambda: Enlarger(depth=4, width=16, window=5), 21_000, 8e-3),
-    "large": (lambda: Enlarger(depth=8, width=32, window=7, cases=damaged_case), 32_000, 3.5e-3),
-    "crisp": (_crisp, 27_000, 2e-3),
+    "small": (lambda: Enlarger(depth=4, width=16, window=5), 24_000, 8e-3),
+    "large": (lambda: Enlarger(depth=8, width=32, window=7, cases=damaged_case), 40_000, 3.5e-3),
+    "crisp": (_crisp, 38_000, 2e-3),
     "estimator": (Estimator, 30_000, 3e-3),
 }
 _FOLDER = click.Path(file_okay=False, path_type=Path)
