@@ -13,7 +13,7 @@ from sresolve.files.depth import packed
 from sresolve.files.metadata import INCHES_A_METRE
 from sresolve.files.picture import Header, Picture
 
-_RESOLUTION_OFFSET = 38
+_RESOLUTION_OFFSET, _PALETTE_OFFSET = 38, 54
 
 
 def read_header(data: bytes) -> Header:
@@ -27,3 +27,7 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
     file.seek(_RESOLUTION_OFFSET)
     per_metre = (min(round(dpi * INCHES_A_METRE), 2**31 - 1) for dpi in frame.metadata.dpi or (0, 0))
     file.write(struct.pack("<2i", *per_metre))
+    if frame.pixels.shape[2] == 1:
+        # The encoder sets each entry's reserved byte, which must be zero; Pillow then takes the picture for colour.
+        file.seek(_PALETTE_OFFSET)
+        file.write(b"".join(bytes((level, level, level, 0)) for level in range(256)))
