@@ -59,7 +59,7 @@ class Enlarger(Trainable):
         depth, width = len(self.hidden), self.biases.shape[1]
         n_given = len(parent["biases"]) - 1
         places = np.arange(n_given) * depth // n_given + 1
-        state = {name: torch.tensor(value) for name, value in parent.items() if name in self.state_dict()}
+        state = {name: torch.tensor(parent[name]) for name in self.state_dict() if not name.startswith("hidden")}
         state |= {f"hidden.{index}": torch.zeros_like(self.hidden[0]) for index in range(depth)}
         state |= {f"hidden.{to - 1}": torch.tensor(parent[f"hidden.{index}"]) for index, to in enumerate(places)}
         biases, film = torch.zeros_like(self.biases), torch.zeros(2, depth + 1, width * _CODE)
