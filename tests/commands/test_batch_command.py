@@ -35,7 +35,11 @@ def wait_for(condition):
 
 
 def workers_of(pid):
-    return [child for child in psutil.Process(pid).children() if "--multiprocessing-fork" in child.cmdline()]
+    def is_worker(child):
+        with suppress(psutil.NoSuchProcess):  # it ended after it was listed
+            return "--multiprocessing-fork" in child.cmdline()
+
+    return list(filter(is_worker, psutil.Process(pid).children()))
 
 
 def feed(pipe):
@@ -50,9 +54,8 @@ def feed(pipe):
 
 def reader_of(pipe, processes):
     def holds(process):
-        return any(
-            os.path.realpath(link) == str(Path(pipe).resolve()) for link in Path(f"/proc/{process.pid}/fd").iterdir()
-        )
+        with suppress(FileNotFoundError):  # a descriptor closed after it was listed; the next look will tell
+            return any(link.samefile(pipe) for link in Path(f"/proc/{process.pid}/fd").iterdir())
 
     return wait_for(lambda: next(filter(holds, processes), None))
 
