@@ -18,7 +18,7 @@ from sresolve.core.imaging.simulate import degrade
 from sresolve.core.pretrained import network
 from sresolve.core.pretrained.conditions import LEVEL, N_CONDITIONS, conditions
 from sresolve.core.pretrained.estimator import scores
-from sresolve.core.pretrained.layers import convolve, spectra_of, stacked
+from sresolve.core.pretrained.layers import Convolution, spectra_of, stacked
 from sresolve.core.raster import Raster
 from sresolve.files.weights import bundled_weights
 from sresolve.jobs.enlarging import describe_degradation
@@ -99,7 +99,7 @@ def test_inference_is_the_plain_network_less_its_answer_to_a_flat_picture(camera
 def test_a_layer_is_a_correlation_at_any_height(rows):
     rng = np.random.default_rng(rows)
     planes, filters = (rng.normal(size=s).astype(np.float32) for s in ((4, rows, 3 * rng.integers(1, 6)), (5, 4, 3, 3)))
-    found = convolve(planes.transpose(1, 2, 0).copy(), spectra_of(stacked(filters)))
+    found = Convolution(spectra_of(stacked(filters)), None, planes.shape[2])(planes.transpose(1, 2, 0).copy())
     np.testing.assert_allclose(found[:, :-2].transpose(2, 0, 1), layer(planes, filters), atol=1e-4)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from sresolve.core.converters.mixture import Mixture
 from sresolve.core.parallel import available_cores, run, workers
-from sresolve.core.pretrained.layers import STEP, convolve, spectra_of, stacked
+from sresolve.core.pretrained.layers import STEP, Convolution, spectra_of, stacked
 from tools.benchmark.bench import Bench
 from tools.benchmark.timing import Entry, Lap, Race, race, time_call
 
@@ -29,7 +29,7 @@ def peak(bench: Bench) -> Iterator[Race]:
     gate = Mixture(np.full(n_mixtures, 1 / n_mixtures), np.zeros((n_mixtures, n_dims)), covariances)
     entries = [
         _rate(f"{side}x{side} product", lambda: matrix @ matrix, side**3),
-        _rate(f"3x3 layer of {width}", lambda: convolve(activations, layer), layer.size * (rows - 2) // STEP * cols),
+        _rate(f"3x3 layer of {width}", lambda: Convolution(layer, None, cols)(activations), layer.size * (rows - 2) // STEP * cols),
         _rate(f"posteriors of {n_mixtures}", lambda: gate.shares(points), gate.coefficients.size * n_points),
     ]
     yield race("Hot loops on all cores, counting only their matrix products", entries, bench.repeats)

@@ -19,7 +19,7 @@ from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.imaging.tiles import sliding
 from sresolve.core.pretrained.conditions import MOST_BLUR, conditions
 from sresolve.core.pretrained.evidence import BLURS, CANDIDATES, NOISES, PATCH, telling_patches
-from sresolve.core.pretrained.layers import convolve, fold_biases, silu, spectra_of, stacked
+from sresolve.core.pretrained.layers import Convolution, fold_biases, silu, spectra_of, stacked
 from sresolve.core.pretrained.network import Weights
 from sresolve.settings import KERNELS
 
@@ -94,7 +94,7 @@ def scores(weights: Weights, patches: Floats, contrasts: Floats, known: Floats) 
     np.maximum(activations, floors[0], out=activations)
     energies = [means(floors[0])]
     for layer, floor in zip(hidden, floors[1:], strict=True):
-        activations = convolve(activations, spectra_of(stacked(layer)), floor)
+        activations = Convolution(spectra_of(stacked(layer)), floor, activations.shape[1])(activations)
     logs = np.log(np.hstack([*energies, means(floors[-1])]).clip(0) + 0.01) + 1
     described = np.hstack([logs, np.log(contrasts)[:, None] - 2, np.tile(known, (len(patches), 1))])
     values, attention = np.split(dense("patch_out", silu(dense("patch_in", described))), 2, axis=1)

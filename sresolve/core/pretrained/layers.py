@@ -1,19 +1,22 @@
 """3x3 convolutions as matrix products.
 
 Activations are stored (rows, cols, channels), so three neighbouring pixels are one vector, and every third such vector
-along a row makes a matrix with no copy. Down the rows, Winograd's F(4, 3) (Lavin and Gray, 2016) gets four outputs from
-six products instead of twelve.
+along a row makes a matrix with no copy. Down the rows, Winograd's F(6, 3) (Lavin and Gray, 2016) gets six outputs from
+eight products instead of eighteen.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator, Sequence
+
 import numpy as np
 
-from sresolve.core.arrays import Floats
+from sresolve.core.arrays import Floats, Size
 
-STEP, _SPAN = 4, 6  # rows that a band gives, and that it reads
+STEP, _SPAN = 6, 8  # rows that a band gives, and that it reads
 TAPS = 3
-_POINTS = np.array([0, 1, -1, 0.5, -2])  # these round better in float32 than the usual 0, 1, -1, 2, -2
+_SWEEP = 4 * STEP  # rows that pass through all the layers together, few enough to stay in the cache
+_POINTS = np.array([0, 1, -1, 0.5, -0.5, 2, -2])  # more of them would round too badly in float32
 
 
 def _evaluation(size: int) -> Floats:
@@ -33,7 +36,7 @@ def stacked(weights: Floats) -> Floats:
 
 
 def spectra_of(matrix: Floats) -> Floats:
-    """A `stacked` layer as the (6, 3 * n_in, n_out) products that `convolve` takes."""
+    """A `stacked` layer as the (8, 3 * n_in, n_out) products that a `Convolution` takes."""
     taps = matrix.reshape(TAPS, len(matrix) // TAPS, TAPS, -1).transpose(2, 0, 3, 1)
     spectra: Floats = (_OF_WEIGHTS @ taps.reshape(TAPS, -1)).reshape(_SPAN, -1, taps.shape[-1])
     return spectra
@@ -50,27 +53,52 @@ def fold_biases(hidden: Floats, biases: Floats) -> Floats:
     return -np.array(offsets, np.float32)
 
 
-def convolve(activations: Floats, spectra: Floats, floor: Floats | None = None, out: Floats | None = None) -> Floats:
-    """Two rows fewer; the two last columns become finite rubbish. The columns must be a multiple of three.
+class Convolution:
+    """A layer on rows of this many columns, which must be a multiple of three. `scratch` may serve several in turn."""
 
-    `out` may be the activations themselves.
+    def __init__(self, spectra: Floats, floor: Floats | None, cols: int, scratch: Floats | None = None) -> None:
+        n_in, n_out = spectra.shape[1] // TAPS, spectra.shape[2]
+        self.scratch = np.zeros((2, _SPAN, (cols + 2) * max(n_in, n_out)), np.float32) if scratch is None else scratch
+        inputs, mixed = self.scratch[0, :, : (cols + 2) * n_in], self.scratch[1, :, : cols * n_out]
+        self._inputs, self._mixed = inputs[:, : cols * n_in], mixed
+        self._factors = _triples(inputs.reshape(_SPAN, -1, n_in)), spectra[:, None]
+        self._products = _thirds(mixed.reshape(_SPAN, -1, n_out))
+        self._floors = None if floor is None else np.tile(floor, cols)
+
+    def __call__(self, activations: Floats, out: Floats | None = None) -> Floats:
+        """Two rows fewer; the two last columns become finite rubbish. `out` may be the activations themselves."""
+        rows, cols, _ = activations.shape
+        result = np.empty((rows - 2, cols, self._products.shape[-1]), np.float32) if out is None else out[: rows - 2]
+        sources, targets = activations.reshape(rows, -1), result.reshape(rows - 2, -1)
+        for top in range(0, rows - 2, STEP):
+            band, target = sources[top : top + _SPAN], targets[top : top + STEP]
+            np.matmul(_OF_INPUTS[:, : len(band)], band, out=self._inputs)
+            np.matmul(*self._factors, out=self._products)
+            np.matmul(_OF_OUTPUTS[: len(target)], self._mixed, out=target)
+            if self._floors is not None:
+                np.maximum(target, self._floors, out=target)
+        return result
+
+
+def sweeps(
+    source: Callable[[slice, Floats], None], size: Size, layers: Sequence[Floats], floors: Floats
+) -> Iterator[tuple[slice, Floats]]:
+    """A result of this size after all the layers, some rows at a time. The last layer has no floor.
+
+    `source` fills in the rows of the input that it is asked for; there are two more for each layer. A layer that works
+    in place leaves the last two rows of its input untouched, and those are what it needs to go on in the next sweep.
     """
-    rows, cols, n_in = activations.shape
-    n_out = spectra.shape[2]
-    result = np.empty((rows - 2, cols, n_out), np.float32) if out is None else out[: rows - 2]
-    sources, targets = activations.reshape(rows, -1), result.reshape(rows - 2, -1)
-    inputs, mixed = np.zeros((_SPAN, cols + 2, n_in), np.float32), np.empty((_SPAN, cols, n_out), np.float32)
-    input_lines, mixed_lines = inputs.reshape(_SPAN, -1)[:, : cols * n_in], mixed.reshape(_SPAN, -1)
-    left, right, products = _triples(inputs), spectra[:, None], _thirds(mixed)
-    floors = None if floor is None else np.tile(floor, cols)
-    for top in range(0, rows - 2, STEP):
-        band, target = sources[top : top + _SPAN], targets[top : top + STEP]
-        np.matmul(_OF_INPUTS, band if len(band) == _SPAN else band.take(range(_SPAN), 0, mode="clip"), out=input_lines)
-        np.matmul(left, right, out=products)
-        np.matmul(_OF_OUTPUTS[: len(target)], mixed_lines, out=target)
-        if floors is not None:
-            np.maximum(target, floors, out=target)
-    return result
+    held, last = 2 * len(layers), Convolution(layers[-1], None, size[1])
+    hidden = [Convolution(*layer, size[1], last.scratch) for layer in zip(layers, floors, strict=False)]
+    window = np.empty((held + _SWEEP, size[1], layers[0].shape[1] // TAPS), np.float32)
+    for top in range(0, size[0], _SWEEP):
+        count, start = min(_SWEEP, size[0] - top), held if top else 0
+        source(slice(top + start, top + held + count), window[start : held + count])
+        for index, layer in enumerate(hidden):
+            rows = window[max(start - 2 * index - 2, 0) : held + count - 2 * index]
+            layer(rows, out=rows)
+        yield slice(top, top + count), last(window[: count + 2])
+        window[:held] = window[count : count + held]
 
 
 def _triples(lines: Floats) -> Floats:

@@ -22,11 +22,11 @@ from sresolve.core.imaging.jpeg import BLOCK
 from sresolve.core.imaging.resample import CUBIC
 from sresolve.core.imaging.tiles import Tile, grown, scaled, tile_size, tiles, windows
 from sresolve.core.pretrained.conditions import LEVEL, conditions, familiar
-from sresolve.core.pretrained.layers import TAPS, convolve, fold_biases, silu, spectra_of, stacked
+from sresolve.core.pretrained.layers import TAPS, fold_biases, silu, spectra_of, stacked, sweeps
 
 Weights = Mapping[str, Floats]
 
-_TILE = 280, 500
+_TILE = 560, 500
 _RINGING_BLUR = 0.4  # input pixels; undoing more rings at a repeated edge
 
 
@@ -49,9 +49,7 @@ class FilterNetwork:
         source = np.ascontiguousarray(continued(plane, self.blur, border)) if border else plane
 
         def fill(tile: Tile) -> None:
-            blocks, target = self._blocks(source, grown(tile, -border, border), origin), result[scaled(tile, scale)]
-            for index in range(scale**2):
-                target[index // scale :: scale, index % scale :: scale] = blocks[:, :, index]
+            self._fill(result[scaled(tile, scale)], source, grown(tile, -border, border), origin)
 
         parallel.run(fill, tiles(plane.shape, _TILE))
         if border:
@@ -62,34 +60,34 @@ class FilterNetwork:
     def _spectra(self) -> list[Floats]:
         return [spectra_of(matrix) for matrix in (*self.hidden, self.last)]
 
-    def _blocks(self, plane: Floats, tile: Tile, origin: Size) -> Floats:
-        """(rows, cols, scale**2)."""
-        margin, window, width = len(self._spectra), isqrt(self.first.shape[1]), tile_size(tile)[1]
+    def _fill(self, target: Floats, plane: Floats, tile: Tile, origin: Size) -> None:
+        margin, window, (height, width) = len(self._spectra), isqrt(self.first.shape[1]), tile_size(tile)
         outer = grown((tile[0], slice(tile[1].start, tile[1].stop + -(width + 2 * margin) % TAPS)), margin, margin)
         (rows, cols), around = tile_size(outer), windows(plane, outer, window).transpose(2, 0, 1, 3)
-        activations = np.empty((rows, cols, len(self.first)), np.float32)
-        linear = np.empty((rows, cols, len(self.linear)), np.float32)
+        linear = np.empty((rows, len(self.linear), cols), np.float32)
         floor = np.tile(self.floors[0], (cols, 1))
         if self.grid is not None:
-            # Chunks are a block high, so one table serves them all.
+            # Chunks are at most a block high, so a table of two blocks serves them all.
             down, across = (
-                (np.arange(n) + s.start - at) % BLOCK for n, s, at in zip((BLOCK, cols), outer, origin, strict=True)
+                (np.arange(n) + s.start - at) % BLOCK for n, s, at in zip((2 * BLOCK, cols), outer, origin, strict=True)
             )
             gains = self.grid[down].mT.take(across, axis=1)
-        for top in range(0, rows, BLOCK):
-            span = slice(top, top + BLOCK)
-            patches = around[span].reshape(-1, window**2, cols).mT
-            np.matmul(patches, self.linear.T, out=linear[span])
-            features = np.matmul(patches, self.first.T, out=activations[span])
-            if self.grid is not None:
-                features *= gains[: len(features)]
-            np.maximum(features, floor, out=features)
-        for spectra, layer_floor in zip(self._spectra[:-1], self.floors[1:], strict=True):
-            activations = convolve(activations, spectra, layer_floor, out=activations)
-        blocks = convolve(activations, self._spectra[-1])[:, :width]
-        blocks += linear[margin:-margin, margin : margin + width]
-        blocks += np.tile(self.offset, (width, 1))
-        return blocks
+
+        def first_layer(span: slice, out: Floats) -> None:
+            for chunk in parallel.spans(len(out), BLOCK):
+                patches = around[span][chunk].reshape(-1, window**2, cols)
+                np.matmul(self.linear, patches, out=linear[span][chunk])
+                features = np.matmul(patches.mT, self.first.T, out=out[chunk])
+                if self.grid is not None:
+                    features *= gains[(span.start + chunk.start) % BLOCK :][: len(features)]
+                np.maximum(features, floor, out=features)
+
+        scale, inner = len(target) // height, linear[margin:-margin, :, margin : margin + width]
+        for span, blocks in sweeps(first_layer, (height, cols), self._spectra, self.floors[1:]):
+            bases = inner[span] + self.offset[:, None]
+            for index in range(scale**2):
+                phase = target[index // scale :: scale, index % scale :: scale]
+                np.add(blocks[:, :width, index], bases[:, index], out=phase[span])
 
 
 def configure(weights: Weights, degradation: Degradation, scale: int) -> FilterNetwork:
