@@ -11,7 +11,7 @@ from sresolve.core.imaging.back_projection import back_project, keep_faint_detai
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.resample import LANCZOS, resize
-from sresolve.core.imaging.restraint import restrained
+from sresolve.core.imaging.restraint import restrain
 from sresolve.core.imaging.tiles import Turn, mean_over_turns, turned
 from sresolve.core.pretrained.network import FilterNetwork
 from sresolve.core.stage import Stage
@@ -49,7 +49,9 @@ class Enlarger:
             for index, stage in enumerate(self.stages):
                 trusted = estimate if index == self.free_stages else trusted
                 estimate = stage.apply(plane, estimate)
-            return estimate if trusted is None else restrained(plane, trusted, estimate, self.restraint)
+            if trusted is not None:
+                restrain(estimate, plane, trusted, self.restraint)
+            return estimate
 
         return mean_over_turns(self.stage_turns, of_turn) if self.stages else first
 

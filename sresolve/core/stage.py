@@ -15,7 +15,7 @@ from sresolve.core.imaging.tiles import Tile, add_windows, grown, scaled, tile_s
 
 Layout = PixelFeatures | PaperFeatures
 
-_TILE = 48, 128
+_TILE = 64, 192
 
 
 def cell_tiles(layout: Layout, estimate: Floats) -> list[Tile]:

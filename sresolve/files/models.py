@@ -29,7 +29,7 @@ from sresolve.core.stage import Stage
 from sresolve.errors import SettingsError, SresolveError
 from sresolve.files.atomic import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 lacks `Converter.least_share`, whose default gives what it gave
 _HEADER = "sresolve"
 _CLASSES: dict[str, type] = {
     "model": Model,
@@ -76,7 +76,7 @@ def read_model(path: Path) -> Model:
         if _HEADER not in arrays:
             raise ValueError("it has no model header")
         header = json.loads(arrays[_HEADER].tobytes())
-        if header["version"] != FORMAT_VERSION:
+        if header["version"] not in range(1, FORMAT_VERSION + 1):
             raise SresolveError(f"{path}: has model format {header['version']}, which needs a newer sresolve; upgrade")
         model: Model = _built(header["model"], arrays)
         _try_out(model)

@@ -61,7 +61,7 @@ def rewritten(change):
     [
         (lambda: b"", "damaged or not a model"),
         (lambda: (VERSION_1 / "network.npz").read_bytes()[:-300], "damaged or not a model"),
-        (lambda: rewritten(lambda header, _: header.update(version=2)), "format 2.*newer"),
+        (lambda: rewritten(lambda header, _: header.update(version=3)), "format 3.*newer"),
         (lambda: rewritten(lambda _, arrays: arrays.pop("array0")), "damaged"),
         (lambda: rewritten(lambda _, arrays: arrays.update(array0=np.zeros((2, 2)))), "damaged"),
         (lambda: rewritten(lambda _, arrays: arrays["array0"].fill(np.nan)), "not finite"),

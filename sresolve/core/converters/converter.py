@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -52,27 +53,43 @@ class Converter:
     projection: Projection
     gate: Gate
     maps: Floats  # (n_regressors, n_targets, n_features)
+    least_share: float = 0.0  # of a sample's largest in a mixture; the maps with less are left out
 
     def predict(self, features: Floats) -> Floats:
         """(n_samples, n_targets): Ogawa Eqs. 3 and 8. Fastest when `features` is stored feature by feature."""
         points = self.projection(features)
         if not isinstance(self.gate, Mixture):
-            return _outputs_of_chosen(self.maps, features, self.gate.labels(points))
+            return self._chosen(features, self.gate.labels(points))
+        if self.least_share:
+            return self._blend_of_few(features, *self.gate.main_shares(points, self.least_share))
         blended: Floats = np.einsum("mtn,mn->tn", outputs_of_each(self.maps, features), self.gate.shares(points))
         return blended.T
 
+    def _chosen(self, features: Floats, labels: Indices) -> Floats:
+        order = np.argsort(labels.astype(np.uint16), kind="stable")
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return self._outputs(features, labels[order], order).take(places, axis=0)
 
-def _outputs_of_chosen(maps: Floats, features: Floats, labels: Indices) -> Floats:
-    """Sorted by regressor, each sample meets only its own map."""
-    order = np.argsort(labels.astype(np.uint16), kind="stable")
-    grouped = features.T.take(order, axis=1)
-    outputs = np.empty((maps.shape[1], len(order)), np.float32)
-    stops = np.bincount(labels, minlength=len(maps)).cumsum().tolist()
-    for matrix, start, stop in zip(maps, [0, *stops], stops, strict=False):
-        np.matmul(matrix, grouped[:, start:stop], out=outputs[:, start:stop])
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return outputs.take(places, axis=1).T
+    def _blend_of_few(self, features: Floats, regressors: Indices, samples: Indices, shares: Floats) -> Floats:
+        from scipy.sparse import csc_array  # slow to import, and the default preset does not need it
+
+        weights = csc_array((shares, samples, np.arange(len(shares) + 1)), (len(features), len(shares)))
+        blended: Floats = weights @ self._outputs(features, regressors, samples)
+        return blended
+
+    def _outputs(self, features: Floats, regressors: Indices, samples: Indices) -> Floats:
+        """A row for each pair of a regressor and a sample. The regressors are in order."""
+        rows = np.ascontiguousarray(features)
+        outputs = np.empty((len(samples), self.maps.shape[1]), np.float32)
+        stops = np.searchsorted(regressors, np.arange(len(self.maps), dtype=regressors.dtype), "right").tolist()
+        for matrix, start, stop in zip(self._transposed_maps, [0, *stops], stops, strict=False):
+            np.matmul(rows.take(samples[start:stop], axis=0), matrix, out=outputs[start:stop])
+        return outputs
+
+    @cached_property
+    def _transposed_maps(self) -> Floats:
+        return np.ascontiguousarray(self.maps.mT)
 
 
 def outputs_of_each(maps: Floats, features: Floats) -> Floats:

@@ -17,12 +17,14 @@ from sresolve.core.converters.simpls import simpls
 _VARIANCE_FLOOR = 3e-3  # of whitened coordinates
 _JOINT_FLOOR = 1e-3  # in the squared units of the features
 _MOST_LATENT = 32
+_LEAST_SHARE = 0.05  # leaves each sample three or four maps
+_FEW_OUTPUTS = 256  # of all the maps together; up to here, computing them all is quicker than choosing
 
 
 def fit_gmm(training: TrainingSet, view: Floats, plan: Plan, rng: np.random.Generator) -> Fit:
     projection, mixture = _fit_gate(training.draw(plan.gate_samples, rng), view, plan, rng)
     if not plan.literal:
-        return regress(gated_moments(training, projection, mixture), plan).behind(projection, mixture)
+        return _blended(regress(gated_moments(training, projection, mixture), plan), projection, mixture)
     maps = conditional_maps(mixture, projection.matrix)
     return Regression(maps, maps, len(projection.matrix), 0.0).behind(
         projection, mixture.marginal(len(projection.matrix))
@@ -33,7 +35,8 @@ def fit_gmm_pls(training: TrainingSet, view: Floats, plan: Plan, rng: np.random.
     projection, mixture = _fit_gate(training.draw(plan.gate_samples, rng), view, plan, rng)
     gate = mixture.marginal(len(projection.matrix))
     if not plan.literal:
-        return regress(gated_moments(training, projection, gate), plan, simpls, _MOST_LATENT).behind(projection, gate)
+        moments = gated_moments(training, projection, gate)
+        return _blended(regress(moments, plan, simpls, _MOST_LATENT), projection, gate)
 
     def stacked_moments(chunk: Samples) -> Floats:
         """Eq. 8 as one regression on [w_1 x, ..., w_M x]."""
@@ -54,6 +57,11 @@ def conditional_maps(joint: Mixture, to_source: Floats) -> Floats:
     maps = slopes @ to_source
     maps[:, :, -1] += joint.means[:, n:] - np.einsum("mtx,mx->mt", slopes, joint.means[:, :n])
     return np.asarray(maps, np.float32, order="C")
+
+
+def _blended(regression: Regression, projection: Projection, gate: Mixture) -> Fit:
+    n_outputs = regression.maps[:, :, 0].size
+    return regression.behind(projection, gate, _LEAST_SHARE if n_outputs > _FEW_OUTPUTS else 0.0)
 
 
 def _fit_gate(sample: Samples, view: Floats, plan: Plan, rng: np.random.Generator) -> tuple[Projection, Mixture]:

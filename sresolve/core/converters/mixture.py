@@ -41,12 +41,29 @@ class Mixture:
         rows, cols = np.triu_indices(n_dims + 1)
         return form[:, rows, cols].astype(np.float32, order="C")
 
+    def log_densities(self, points: Floats) -> Floats:
+        """(n_mixtures, n_points), weights included."""
+        logs = np.empty((len(self.weights), points.shape[1]), np.float32)
+        for span in _spans(points):
+            np.matmul(self.coefficients, quadratic_terms(points[:, span]), out=logs[:, span])
+        return logs
+
     def shares(self, points: Floats) -> Floats:
         """(n_mixtures, n_points) posteriors: Ogawa Eq. 4."""
-        spans = _spans(points)
-        if len(spans) == 1:
-            return _softmax(self.coefficients @ quadratic_terms(points))
-        return np.concatenate([self.shares(points[:, span]) for span in spans], axis=1)
+        return _softmax(self.log_densities(points))
+
+    def main_shares(self, points: Floats, least: float) -> tuple[Indices, Indices, Floats]:
+        """(components, points, shares), by component, of the posteriors above `least` times each point's largest.
+
+        Each is lowered by that much before they are made to sum to one, so that no share jumps as it drops out.
+        """
+        logs = self.log_densities(points)
+        logs -= logs.max(axis=0)
+        kept = np.flatnonzero(logs > np.float32(np.log(least)))
+        components, columns = np.divmod(kept.astype(np.uint32), np.uint32(points.shape[1]))
+        shares = np.exp(logs.take(kept)) - np.float32(least)
+        shares /= np.bincount(columns, shares).astype(np.float32).take(columns)
+        return components, columns, shares
 
 
 def quadratic_terms(points: Floats) -> Floats:

@@ -78,9 +78,11 @@ class Regression:
     n_latent: int
     shrinkage: float
 
-    def behind(self, projection: Projection, gate: Gate) -> Fit:
+    def behind(self, projection: Projection, gate: Gate, least_share: float = 0.0) -> Fit:
         shape = -1, self.maps.shape[1], projection.matrix.shape[1]
-        final, trial = (Converter(projection, gate, maps.reshape(shape)) for maps in (self.maps, self.trial_maps))
+        final, trial = (
+            Converter(projection, gate, maps.reshape(shape), least_share) for maps in (self.maps, self.trial_maps)
+        )
         return Fit(final, trial, self.n_latent, self.shrinkage)
 
 

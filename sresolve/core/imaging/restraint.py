@@ -16,14 +16,14 @@ from sresolve.core.imaging.resample import CUBIC, TRIANGLE
 _SURROUNDINGS = TRIANGLE.stretched(6)
 
 
-def restrained(low: Floats, trusted: Floats, corrected: Floats, share: float) -> Floats:
-    """`corrected`, but nowhere further from `trusted` than `share` of the energy that `trusted` adds to bicubic."""
-    size = trusted.shape[0], trusted.shape[1]
-    bicubic = resample.axes((CUBIC, CUBIC), low.shape, size)
-    down, across = resample.axes((_SURROUNDINGS, _SURROUNDINGS), size, size)
-    result = np.empty_like(trusted)
+def restrain(corrected: Floats, low: Floats, trusted: Floats, share: float) -> None:
+    """Pull `corrected`, in place, to within `share` of the energy that `trusted` adds to bicubic around each pixel."""
+    size, small = (trusted.shape[0], trusted.shape[1]), (low.shape[0], low.shape[1])
+    bicubic, spread = (resample.axes((filter, filter), small, size) for filter in (CUBIC, TRIANGLE))
+    down, across = resample.axes((_SURROUNDINGS, _SURROUNDINGS), size, small)
+    allowed = np.empty_like(low)  # it is smooth, so the input's grid holds it
 
-    def fill(span: slice) -> None:
+    def measure(span: slice) -> None:
         rows = down.source_span(span)
         changes = np.empty((2, rows.stop - rows.start, size[1]), np.float32)
         plain = resample.apply_to_strip(low[bicubic[0].source_span(rows)], *bicubic, rows)
@@ -31,8 +31,13 @@ def restrained(low: Floats, trusted: Floats, corrected: Floats, share: float) ->
         np.subtract(corrected[rows], trusted[rows], out=changes[1])
         found, added = resample.apply_to_strip(np.square(changes, out=changes), down, across, span)
         found *= share
-        allowed = np.sqrt(found / (np.maximum(added, found) + np.float32(1e-12)))
-        result[span] = trusted[span] + allowed * (corrected[span] - trusted[span])
+        np.sqrt(found / (np.maximum(added, found) + np.float32(1e-12)), out=allowed[span])
 
-    parallel.run(fill, down.strips(96))
-    return result
+    def pull(span: slice) -> None:
+        rows = corrected[span]
+        rows -= trusted[span]
+        rows *= resample.apply_to_strip(allowed[spread[0].source_span(span)], *spread, span)
+        rows += trusted[span]
+
+    parallel.run(measure, down.strips(64))
+    parallel.run(pull, spread[0].strips(64))
