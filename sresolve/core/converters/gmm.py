@@ -17,7 +17,7 @@ from sresolve.core.converters.simpls import simpls
 _VARIANCE_FLOOR = 3e-3  # of whitened coordinates
 _JOINT_FLOOR = 1e-3  # in the squared units of the features
 _MOST_LATENT = 32
-_LEAST_SHARE = 0.05  # leaves each sample three or four maps
+_LEAST_SHARE = 0.1  # leaves each sample two or three maps
 _FEW_OUTPUTS = 256  # of all the maps together; up to here, computing them all is quicker than choosing
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sresolve.core import parallel
 from sresolve.core.arrays import Floats
 from sresolve.core.imaging import resample
 from sresolve.core.imaging.back_projection import inverse_axes
@@ -19,6 +20,7 @@ from sresolve.core.imaging.resample import BINOMIAL_3, BINOMIAL_5, TRIANGLE, Axi
 _UNCHANGED = Filter.sampled(np.zeros(1), np.ones(1))
 _FLOOR = 16.0  # squared levels of luma detail, below which a slope means little
 _SUBSAMPLED_FLOOR = 4.0
+_STRIP_ROWS = 56
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,25 @@ class GuidedChroma:
 
     @classmethod
     def of(cls, planes: Floats, degradation: Degradation, scale: int) -> GuidedChroma:
+        """Takes `planes` over, and may change their luma."""
         window, floor = BINOMIAL_5 if degradation.noise else BINOMIAL_3, _FLOOR
         if degradation.jpeg and degradation.jpeg.subsampling != (1, 1):
             # Halving and doubling again, as JPEG does to chroma, is close to this filter.
             down, across = (BINOMIAL_5 if step > 1 else _UNCHANGED for step in degradation.jpeg.subsampling)
-            blurred = resample.apply(planes[:1], *resample.axes((down, across), planes.shape, planes[0].shape))
-            planes, window, floor = np.concatenate([blurred, planes[1:]]), BINOMIAL_5, _SUBSAMPLED_FLOOR
+            planes[0] = resample.apply(planes[0], *resample.axes((down, across), planes.shape, planes[0].shape))
+            window, floor = BINOMIAL_5, _SUBSAMPLED_FLOOR
         size = planes.shape[1] * scale, planes.shape[2] * scale
+        slopes, reach = np.empty_like(planes[1:]), 2 * int(window.radius)
+
+        def fill(span: slice) -> None:
+            top = max(span.start - reach, 0)
+            found = _slopes(_detail(planes[:, top : span.stop + reach], window), window, floor + 2 * degradation.noise**2)
+            slopes[:, span] = found[:, span.start - top : span.stop - top]
+
+        parallel.run(fill, parallel.spans(planes.shape[1], _STRIP_ROWS))
         return cls(
             planes,
-            _slopes(_detail(planes, window), window, floor + 2 * degradation.noise**2),
+            slopes,
             inverse_axes(degradation, planes.shape, scale),
             resample.axes((TRIANGLE, TRIANGLE), planes.shape, size),
         )
