@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sresolve.core.arrays import Size
+from sresolve.core.parallel import workers
 from sresolve.errors import SresolveError
 from sresolve.files.atomic import Location, name_of
 from sresolve.files.formats import FileOptions, Format, rewritable
@@ -78,7 +79,8 @@ def upscale_file(job: Job, progress: Callable[[float], None] | None = None) -> O
     # The picture comes last: a resumed batch takes it as the sign that the job is done.
     if job.save_model:
         write_model(enlargement.model, job.save_model)
-    write_image(job.destination, result, job.options.quality)
+    with workers(job.settings.threads):
+        write_image(job.destination, result, job.options.quality)
     if not (job.recorded or reference):
         return Outcome(draft.notes)
 

@@ -1,17 +1,22 @@
 """Depth, channels, colour spaces and transparency."""
 
+import io
 import struct
+import zlib
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
 import pillow_heif
+import png
 import pytest
 import tifffile
 from PIL import Image
 
+from sresolve.core import parallel
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.errors import SresolveError
+from sresolve.files.codecs import png_data
 from sresolve.files.colour import standard_profile
 from sresolve.files.formats import FORMATS
 from sresolve.files.images import read_image
@@ -218,3 +223,18 @@ def test_png_is_within_15_percent_of_pillows_size(double, noise, sample_images, 
     double("in.png", "out.png")
     Image.open("out.png").save("pillow.png")
     assert Path("out.png").stat().st_size <= 1.15 * Path("pillow.png").stat().st_size
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("band_bytes", [1, 300, 10**6])
+def test_png_bands_join_into_one_stream(monkeypatch, dtype, channels, band_bytes):
+    monkeypatch.setattr(png_data, "_BAND_BYTES", band_bytes)
+    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (70, 11, channels), dtype)
+    pixels[40:] = 0
+    with parallel.workers(2):
+        chunks = [(b"IHDR", png_data.image_header(pixels)), *((b"IDAT", p) for p in png_data.image_data(pixels))]
+    file = io.BytesIO()
+    png.write_chunks(file, [*chunks, (b"IEND", b"")])
+    assert np.array_equal(np.array(list(png.Reader(bytes=file.getvalue()).read()[2])).reshape(pixels.shape), pixels)
+    assert len(zlib.decompress(b"".join(body for _, body in chunks[1:]))) == 70 + pixels.nbytes  # checks the sum too

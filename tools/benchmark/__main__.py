@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import compileall
 import json
 import tempfile
 from pathlib import Path
 
 import click
 
+import sresolve
 from tools.benchmark import commands, hot_loops, in_memory, results
 from tools.benchmark.bench import Bench
 from tools.benchmark.contenders import load_peers
@@ -54,6 +56,7 @@ def main(
 
     Peak memory is the largest process of a command, or what a call in memory adds to the benchmark's own.
     """
+    compileall.compile_dir(Path(sresolve.__file__).parent, quiet=1)  # as installing does, and did for the peers
     peers, missing = load_peers(peer_models)
     print(f"{results.machine()}; medians of {repeats}\n")
     for name, reason in missing.items():

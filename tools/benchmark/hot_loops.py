@@ -29,7 +29,11 @@ def peak(bench: Bench) -> Iterator[Race]:
     gate = Mixture(np.full(n_mixtures, 1 / n_mixtures), np.zeros((n_mixtures, n_dims)), covariances)
     entries = [
         _rate(f"{side}x{side} product", lambda: matrix @ matrix, side**3),
-        _rate(f"3x3 layer of {width}", lambda: Convolution(layer, None, cols)(activations), layer.size * (rows - 2) // STEP * cols),
+        _rate(
+            f"3x3 layer of {width}",
+            lambda: Convolution(layer, None, cols)(activations),
+            layer.size * (rows - 2) // STEP * cols,
+        ),
         _rate(f"posteriors of {n_mixtures}", lambda: gate.shares(points), gate.coefficients.size * n_points),
     ]
     yield race("Hot loops on all cores, counting only their matrix products", entries, bench.repeats)

@@ -1,4 +1,4 @@
-"""PNG and APNG. libpng codes every frame, since Pillow cuts 16-bit colour to 8 bits."""
+"""PNG and APNG. libpng decodes every frame, since Pillow cuts 16-bit colour to 8 bits."""
 
 from __future__ import annotations
 
@@ -15,22 +15,13 @@ import numpy as np
 from sresolve.core.arrays import Array, Size, full_scale, to_dtype
 from sresolve.files.codecs.animation import changes
 from sresolve.files.codecs.png_chunks import SIGNATURE, View, metadata_chunks, read_metadata, split, write_chunk
+from sresolve.files.codecs.png_data import image_data, image_header
 from sresolve.files.colour import with_alpha
-from sresolve.files.depth import packed
 from sresolve.files.picture import Frame, FrameHeader, Header, Picture, plain_space
 
 _CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
 _FRAME_CONTROL = struct.Struct(">5I2H2B")
 _KEEP, _ERASE, _RESTORE = 0, 1, 2
-
-# On photographs, run-length deflate after the Paeth filter is as small as a full search, in a tenth of the time.
-# On text and line art it is up to three times as large, and no filter at all often does best. So a few bands of the
-# picture try each of these, and the quickest that is nearly the smallest wins.
-_QUICKEST_FIRST = {"level": 1, "strategy": 3, "filter": 128}, {"level": 4, "filter": 8}, {"level": 4}
-_NEARLY = 1.02
-_FULL_SEARCH = {"level": 6}
-_TRIAL_BANDS, _TRIAL_ROWS = 12, 8
-_SMALL_BYTES = 1 << 16
 
 
 class _Control(NamedTuple):
@@ -123,9 +114,8 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
     file.write(SIGNATURE)
     parts = changes([frame.pixels for frame in picture.frames])
     for index, (frame, (top, left, pixels)) in enumerate(zip(picture.frames, parts, strict=True)):
-        (_, header), *rest = split(_encoded(pixels, _deflate_settings(pixels)))
         if index == 0:
-            write_chunk(file, b"IHDR", header)
+            write_chunk(file, b"IHDR", image_header(pixels))
             for kind, body in metadata_chunks(frame.metadata):
                 write_chunk(file, kind, body)
         if picture.plays is not None:
@@ -135,22 +125,9 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
             delay = Fraction(seconds).limit_denominator(int(65_535 / max(seconds, 1))).as_integer_ratio()
             place = (pixels.shape[1], pixels.shape[0], left, top)
             write_chunk(file, b"fcTL", _FRAME_CONTROL.pack(next(sequence), *place, *delay, _KEEP, 0))
-        for piece in (view for kind, view in rest if kind == b"IDAT"):
+        for piece in image_data(pixels):
             if index == 0:
                 write_chunk(file, b"IDAT", piece)
             else:
                 write_chunk(file, b"fdAT", struct.pack(">I", next(sequence)) + piece)
     write_chunk(file, b"IEND", b"")
-
-
-def _deflate_settings(pixels: Array) -> dict[str, int]:
-    if pixels.nbytes <= _SMALL_BYTES or len(pixels) < _TRIAL_BANDS * _TRIAL_ROWS:
-        return _FULL_SEARCH
-    tops = np.linspace(0, len(pixels) - _TRIAL_ROWS, _TRIAL_BANDS).astype(int)
-    trial = np.concatenate([pixels[top : top + _TRIAL_ROWS] for top in tops])
-    sizes = np.array([len(_encoded(trial, settings)) for settings in _QUICKEST_FIRST])
-    return _QUICKEST_FIRST[int(np.argmax(sizes <= _NEARLY * sizes.min()))]
-
-
-def _encoded(pixels: Array, settings: dict[str, int]) -> bytes | bytearray:
-    return imagecodecs.png_encode(packed(pixels), **settings)

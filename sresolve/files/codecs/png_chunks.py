@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import IO
 
+from zlib_ng.zlib_ng import crc32
+
 from sresolve.files.metadata import EXIF_PREFIX, INCHES_A_METRE, believable, completed
 from sresolve.files.picture import Chunk, Metadata
 
@@ -28,7 +30,7 @@ def split(data: bytes | bytearray) -> Iterator[View]:
         end = start + 8 + int.from_bytes(view[start : start + 4])
         if end + 4 > len(view):
             raise ValueError("it ends early")
-        if zlib.crc32(view[start + 4 : end]) == int.from_bytes(view[end : end + 4]):
+        if crc32(view[start + 4 : end]) == int.from_bytes(view[end : end + 4]):
             yield kind, view[start + 8 : end]
         elif kind[:1].isupper() or kind in (b"acTL", b"fcTL", b"fdAT", b"tRNS"):
             raise ValueError(f"wrong checksum in {kind.decode('latin-1')}")
@@ -36,7 +38,7 @@ def split(data: bytes | bytearray) -> Iterator[View]:
 
 
 def write_chunk(file: IO[bytes], kind: bytes, body: bytes | memoryview) -> None:
-    file.writelines((struct.pack(">I", len(body)), kind, body, struct.pack(">I", zlib.crc32(body, zlib.crc32(kind)))))
+    file.writelines((struct.pack(">I", len(body)), kind, body, struct.pack(">I", crc32(body, crc32(kind)))))
 
 
 def read_metadata(chunks: Sequence[View]) -> Metadata:
