@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import sys
 from typing import Any, NoReturn
@@ -23,6 +24,8 @@ class _Program(click.Group):
     """Turns every expected failure into one line on stderr and an exit code."""
 
     def main(self, *args: Any, **kwargs: Any) -> NoReturn:
+        # The work has its own threads. OpenBLAS would start more as it loads, and they spin for a while.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # Leaving by an exception removes temporary files and stops workers; the default action would not.
         previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:

@@ -12,8 +12,8 @@ from sresolve.core.arrays import Array
 from sresolve.files.codecs.png_chunks import split
 from sresolve.files.depth import packed
 
-# On enlarged photographs, text and line art alike, the Paeth filter and a quick search come within 7% of a thorough one.
-# Exact patterns need the thorough one, and on them it is quick too.
+# On enlarged photographs, text and line art alike, the Paeth filter and a quick search come within 10% of Pillow.
+# Exact patterns need a thorough search, and on them it is quick too.
 _PAETH, _QUICK_LEVEL, _THOROUGH_LEVEL = 128, 3, 6
 _REPETITIVE = 0.05  # of a band's size, after the quick search
 _BAND_BYTES = 1 << 20
