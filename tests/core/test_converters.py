@@ -79,6 +79,17 @@ def test_conversion_is_ogawas_equations_3_and_4(blobs):
     np.testing.assert_allclose(converter.predict(np.vstack([source, np.ones(50)]).T).T, expected, atol=1e-3)
 
 
+@pytest.mark.parametrize("least", [1e-9, 0.1, 0.9])
+def test_a_blend_of_the_main_maps_is_the_full_blend_with_lowered_shares(blobs, rng, least):
+    gate, maps = fit_mixture(*blobs, 5, 1e-3, zero_mean=False), rng.normal(size=(3, 2, 5)).astype(np.float32)
+    densities = np.exp(log_densities(gate, blobs[0]))
+    shares = np.maximum(densities / densities.max(axis=0) - least, 0)
+    expected = np.einsum("mtf,fn,mn->nt", maps, blobs[0], shares / shares.sum(axis=0))
+    converter = Converter(Projection(np.eye(5, dtype=np.float32), np.zeros(5), 1.0), gate, maps, least)
+    np.testing.assert_allclose(converter.predict(blobs[0].T), expected, atol=2e-3)
+    assert converter.predict(blobs[0].T[:0]).shape == (0, 2)
+
+
 # NIPALS equals SIMPLS only for one target, one component, or full rank.
 @pytest.mark.parametrize(("n_targets", "n_latent"), [(1, 1), (1, 4), (3, 1), (3, 8)])
 def test_simpls_agrees_with_scikit_learn(rng, n_targets, n_latent):

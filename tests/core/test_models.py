@@ -28,6 +28,7 @@ def picture(sample_images):
 @pytest.mark.parametrize(
     "settings",
     [
+        Settings(pretrained=False),
         *(Settings(method, preset, pretrained=False) for method in METHODS for preset in ("paper", "fast")),
         Settings(preset="paper", patch_size=5, mixtures=2),
         Settings(jpeg_quality=70, noise=2, kernel=((1.0, 2.0), (2.0, 3.0))),

@@ -18,7 +18,7 @@ from sresolve.core.imaging.simulate import degrade
 from sresolve.core.pretrained import network
 from sresolve.core.pretrained.conditions import LEVEL, N_CONDITIONS, conditions
 from sresolve.core.pretrained.estimator import scores
-from sresolve.core.pretrained.layers import Convolution, spectra_of, stacked
+from sresolve.core.pretrained.layers import Convolution, spectra_of, stacked, sweeps
 from sresolve.core.raster import Raster
 from sresolve.files.weights import bundled_weights
 from sresolve.jobs.enlarging import describe_degradation
@@ -95,12 +95,32 @@ def test_inference_is_the_plain_network_less_its_answer_to_a_flat_picture(camera
     np.testing.assert_allclose(found, resize(plane, found.shape) + residual - np.tile(flat, plane.shape), atol=0.02)
 
 
-@pytest.mark.parametrize("rows", range(3, 12))
+@pytest.mark.parametrize("rows", range(3, 16))
 def test_a_layer_is_a_correlation_at_any_height(rows):
     rng = np.random.default_rng(rows)
     planes, filters = (rng.normal(size=s).astype(np.float32) for s in ((4, rows, 3 * rng.integers(1, 6)), (5, 4, 3, 3)))
     found = Convolution(spectra_of(stacked(filters)), None, planes.shape[2])(planes.transpose(1, 2, 0).copy())
     np.testing.assert_allclose(found[:, :-2].transpose(2, 0, 1), layer(planes, filters), atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [1, 7, 24, 25, 61])
+@pytest.mark.parametrize("depth", [1, 14])
+def test_sweeps_equal_whole_layers_in_turn(rows, depth):
+    rng, cols = np.random.default_rng(rows), 36
+    planes = rng.normal(size=(4, rows + 2 * depth + 2, cols)).astype(np.float32)
+    filters = [rng.normal(size=(n_out, 4, 3, 3)).astype(np.float32) / 5 for n_out in [4] * depth + [3]]
+    floors = rng.normal(size=(depth, 4)).astype(np.float32)
+    expected = planes
+    for hidden, floor in zip(filters, floors, strict=False):
+        expected = np.maximum(layer(expected, hidden), floor[:, None, None])
+    expected, found = layer(expected, filters[-1]), np.full((rows, cols, 3), np.nan)
+
+    def source(span, out):
+        out[...] = planes[:, span].transpose(1, 2, 0)
+
+    for span, part in sweeps(source, (rows, cols), [spectra_of(stacked(one)) for one in filters], floors):
+        found[span] = part
+    np.testing.assert_allclose(found[:, : expected.shape[2]].transpose(2, 0, 1), expected, atol=2e-3)
 
 
 def test_a_tiled_enlargement_equals_an_untiled_one(camera, monkeypatch):

@@ -1,0 +1,38 @@
+"""Steps that work strip by strip, against the same sums over whole planes."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.ndimage import correlate
+
+from sresolve.core.imaging.chroma import GuidedChroma
+from sresolve.core.imaging.degradation import Degradation
+from sresolve.core.imaging.restraint import restrain
+
+
+def resized(plane, shape, method):
+    return np.asarray(Image.fromarray(plane).resize(shape[::-1], method))
+
+
+@pytest.mark.parametrize(("noise", "taps"), [(0, [1, 2, 1]), (2, [1, 4, 6, 4, 1])])
+def test_chroma_slopes_are_local_regressions_on_luma(noise, taps):
+    planes = np.random.default_rng(0).normal(0, 30, (3, 150, 20)).astype(np.float32)
+    window = np.outer(taps, taps)[None] / sum(taps) ** 2
+    detail = planes - correlate(planes, window, mode="nearest")
+    moments = correlate(detail * detail[0], window, mode="nearest")
+    found = GuidedChroma.of(planes, Degradation(noise=noise), 2).slopes
+    np.testing.assert_allclose(found, moments[1:] / (moments[0] + 16 + 2 * noise**2), atol=1e-4)
+
+
+@pytest.mark.parametrize("scale", [2, 3])
+def test_restraint_cuts_a_large_correction_to_its_share_and_leaves_a_small_one(scale):
+    rng, shape = np.random.default_rng(0), (140 * scale, 24 * scale)
+    low = rng.normal(100, 30, (140, 24)).astype(np.float32)
+    added, correction = rng.choice(np.float32([-10, 10]), (2, *shape))
+    trusted = resized(low, shape, Image.Resampling.BICUBIC) + added
+    for size, allowed in ((0.1, 0.1), (0.5, 0.2), (8, 0.2)):
+        corrected = trusted + size * correction
+        restrain(corrected, low, trusted, share=0.2**2)
+        np.testing.assert_allclose(
+            (corrected - trusted)[15:-15, 15:-15], allowed * correction[15:-15, 15:-15], atol=0.01
+        )
