@@ -15,6 +15,8 @@ from sresolve.files.picture import Frame, Header, Picture
 
 _HAS_ICC, _HAS_ALPHA, _HAS_EXIF, _HAS_XMP, _ANIMATED = 32, 16, 8, 4, 2
 _REPLACE_AND_KEEP = b"\x02"  # a frame is not blended with the canvas, and stays on it
+# Here the quality is the effort. The default takes three times as long on photographs, to save 2% (12% on line art).
+_LOSSLESS = {"lossless": True, "exact": True, "method": 1, "quality": 50}
 
 
 def read_header(data: bytes) -> Header:
@@ -22,7 +24,7 @@ def read_header(data: bytes) -> Header:
 
 
 def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
-    coding: dict[str, Any] = {"lossless": True, "exact": True} if quality is None else {"quality": quality}
+    coding: dict[str, Any] = _LOSSLESS if quality is None else {"quality": quality}
     first = picture.frames[0]
     if picture.plays is None:
         file.write(encoded(first, ".webp", **coding, **embedded(first.metadata)))
