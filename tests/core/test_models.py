@@ -40,10 +40,11 @@ def test_a_saved_model_gives_the_same_picture(picture, tmp_path, settings):
     assert np.array_equal(sresolve.upscale(picture, model=tmp_path / "model.npz"), first.frames[0])
 
 
-@pytest.mark.parametrize("name", ["network", "cells", "neighbours"])
-def test_version_1_files_give_what_they_gave_when_written(picture, name):
-    expected = np.asarray(Image.open(VERSION_1 / f"{name}.png"), int)
-    difference = np.abs(sresolve.upscale(picture[:32, :32], model=VERSION_1 / f"{name}.npz") - expected)
+@pytest.mark.parametrize("name", ["model_v1/network", "model_v1/cells", "model_v1/neighbours", "model_v2/main_maps"])
+def test_files_of_every_version_give_what_they_gave_when_written(picture, name):
+    path = Path(__file__).parent / name
+    expected = np.asarray(Image.open(path.with_suffix(".png")), int)
+    difference = np.abs(sresolve.upscale(picture[:32, :32], model=path.with_suffix(".npz")) - expected)
     assert difference.mean() < 0.02  # another BLAS may tip a rounding or a choice of regressor
 
 

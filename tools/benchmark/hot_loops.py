@@ -9,7 +9,7 @@ import numpy as np
 
 from sresolve.core.converters.mixture import Mixture
 from sresolve.core.parallel import available_cores, run, workers
-from sresolve.core.pretrained.layers import STEP, Convolution, spectra_of, stacked
+from sresolve.core.pretrained.layers import STEP, spectra_of, stacked, sweeps
 from tools.benchmark.bench import Bench
 from tools.benchmark.timing import Entry, Lap, Race, race, time_call
 
@@ -19,27 +19,26 @@ MULTIPLICATIONS = 5e9  # on each core, in one lap
 def peak(bench: Bench) -> Iterator[Race]:
     """The hot loops beside the machine's float32 matrix-product peak. The headline has the time of each stage."""
     rng = np.random.default_rng(0)
-    side, width, rows, cols, n_mixtures, n_dims, n_points = 1024, 32, 282, 501, 32, 14, 48 * 128
+    side, width, depth, rows, cols, n_mixtures, n_dims, n_points = 1024, 32, 12, 240, 507, 32, 14, 64 * 192
     matrix, points = rng.random((side, side), np.float32), rng.standard_normal((n_dims, n_points), np.float32)
-    activations, layer = (
-        rng.random((rows, cols, width), np.float32),
-        spectra_of(stacked(rng.random((width, width, 3, 3)))),
-    )
+    layer = spectra_of(stacked(rng.random((width, width, 3, 3)) / (4.5 * width)))
+    n_bands = (rows + depth - 1) * depth / STEP
+
+    def network() -> np.ndarray:
+        floors = np.zeros((depth - 1, width), np.float32)
+        return [part[0, 0] for _, part in sweeps(lambda _, out: out.fill(1), (rows, cols), [layer] * depth, floors)][-1]
+
     covariances = np.eye(n_dims) * rng.uniform(0.5, 2, (n_mixtures, 1, n_dims))
     gate = Mixture(np.full(n_mixtures, 1 / n_mixtures), np.zeros((n_mixtures, n_dims)), covariances)
     entries = [
         _rate(f"{side}x{side} product", lambda: matrix @ matrix, side**3),
-        _rate(
-            f"3x3 layer of {width}",
-            lambda: Convolution(layer, None, cols)(activations),
-            layer.size * (rows - 2) // STEP * cols,
-        ),
+        _rate(f"{depth} 3x3 layers of {width}", network, layer.size * n_bands * cols),
         _rate(f"posteriors of {n_mixtures}", lambda: gate.shares(points), gate.coefficients.size * n_points),
     ]
     yield race("Hot loops on all cores, counting only their matrix products", entries, bench.repeats)
 
 
-def _rate(name: str, kernel: Callable[[], np.ndarray], multiplications: int) -> Entry:
+def _rate(name: str, kernel: Callable[[], np.ndarray], multiplications: float) -> Entry:
     n_calls = math.ceil(MULTIPLICATIONS / multiplications) * available_cores()
 
     def on_all_cores() -> None:
