@@ -44,9 +44,8 @@ class GuidedChroma:
 
         def fill(span: slice) -> None:
             top = max(span.start - reach, 0)
-            found = _slopes(
-                _detail(planes[:, top : span.stop + reach], window), window, floor + 2 * degradation.noise**2
-            )
+            detail = _detail(planes[:, top : span.stop + reach], window)
+            found = _slopes(detail, window, floor + 2 * degradation.noise**2)
             slopes[:, span] = found[:, span.start - top : span.stop - top]
 
         parallel.run(fill, parallel.spans(planes.shape[1], _STRIP_ROWS))

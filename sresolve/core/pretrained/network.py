@@ -27,6 +27,7 @@ from sresolve.core.pretrained.layers import TAPS, fold_biases, silu, spectra_of,
 Weights = Mapping[str, Floats]
 
 _TILE = 560, 500
+_ENOUGH_TILES, _LEAST_ROWS = 10, 160  # lower tiles spend more on their margins, but give every core some work
 _RINGING_BLUR = 0.4  # input pixels; undoing more rings at a repeated edge
 
 
@@ -51,7 +52,8 @@ class FilterNetwork:
         def fill(tile: Tile) -> None:
             self._fill(result[scaled(tile, scale)], source, grown(tile, -border, border), origin)
 
-        parallel.run(fill, tiles(plane.shape, _TILE))
+        rows = min(max(plane.size // (_ENOUGH_TILES * _TILE[1]), _LEAST_ROWS), _TILE[0])
+        parallel.run(fill, tiles(plane.shape, (rows, _TILE[1])))
         if border:
             soften_rim(result, plane)
         return result
