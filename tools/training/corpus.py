@@ -22,6 +22,7 @@ _MIN_SIDE = 128
 _BLOCK = 16
 _DRAWINGS_PER_PICTURE = 2.5
 _DRAWING_SHARE = 0.22
+_TRUE_BLENDS = 0.2
 
 
 def split(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -135,12 +136,24 @@ def damaged_case(rng: np.random.Generator) -> tuple[Degradation, int]:
 def crisp_case(rng: np.random.Generator) -> tuple[Degradation, int]:
     """A doubling, with at most a trace of blur or noise."""
     kind = rng.random()
-    if kind < 0.6:
+    if kind < 0.5:
         return Degradation(), 2
-    if kind < 0.87:
+    if kind < 0.62:
         return Degradation(Kernel.named(rng.choice(KERNELS[1:], p=[0.37, 0.2, 0.43]))), 2
-    blur, noise = (rng.uniform(0, most) * (rng.random() < 0.5) for most in (CRISP_BLUR, CRISP_NOISE))
-    return Degradation(Kernel(tuple(rng.dirichlet([1, 0.3, 0.3, 0.2]).tolist()), blur), noise), 2
+    blur, noise = (rng.uniform(0, most) * (rng.random() < 0.2) for most in (CRISP_BLUR, CRISP_NOISE))
+    return Degradation(Kernel(_random_blend(rng), blur), noise), 2
+
+
+def one_behind(estimate: Degradation, rng: np.random.Generator) -> Degradation:
+    """The estimator's blend of kernels stands for its doubt, so the truth is mostly one of them, by those chances."""
+    if rng.random() < _TRUE_BLENDS:
+        return estimate
+    name = rng.choice(KERNELS, p=estimate.kernel.blend)
+    return replace(estimate, kernel=Kernel.named(name, estimate.kernel.blur))
+
+
+def _random_blend(rng: np.random.Generator) -> tuple[float, ...]:
+    return tuple(rng.dirichlet([0.7, 0.6, 0.25, 0.5]).tolist())
 
 
 def _random_degradation(rng: np.random.Generator) -> Degradation:
@@ -149,7 +162,8 @@ def _random_degradation(rng: np.random.Generator) -> Degradation:
     if kind < 0.42:
         return Degradation()
     if kind < 0.60:
-        return random_damage(Kernel(), rng, noisy=0.1, compressed=1.0)
+        kernel = Kernel() if rng.random() < 0.6 else Kernel(_random_blend(rng))
+        return random_damage(kernel, rng, noisy=0.1, compressed=1.0)
     if kind < 0.65:
         return random_damage(Kernel(), rng, noisy=1.0, compressed=0.0)
     if kind < 0.77:

@@ -15,7 +15,7 @@ from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.imaging.resample import resize
 from sresolve.core.pretrained.conditions import LEVEL, N_CONDITIONS, SCALES, conditions
 from sresolve.core.pretrained.network import Weights
-from tools.training.corpus import Corpus, any_case
+from tools.training.corpus import Corpus, any_case, one_behind
 from tools.training.loop import Trainable
 
 _SIDE = 48  # of a training patch, in input pixels
@@ -114,7 +114,7 @@ class Enlarger(Trainable):
         """Each patch's mean squared error, and bicubic's."""
         side = (_SIDE + 2 * _MARGIN) * scale
         high = np.stack([corpus.crop(side, rng) for _ in range(count)])
-        low = np.stack([degradation.apply(crop, scale, rng) for crop in high]).clip(0, 255)
+        low = np.stack([one_behind(degradation, rng).apply(crop, scale, rng) for crop in high]).clip(0, 255)
         wanted = _shaved(torch.from_numpy(high - resize(low, (side, side))), (_MARGIN + _RIM) * scale)
         skipped = _MARGIN - self.window // 2
         if degradation.jpeg:
