@@ -95,10 +95,10 @@ _PRETRAINED = {
         crop_pixels=300_000,
     ),
     "balanced": _on_a_network(
-        Plan(16, 10, 12_000, 4),
+        Plan(12, 8, 10_000, 4),
         stages=1,
-        pair_pixels=130_000,
-        samples=70_000,
+        pair_pixels=100_000,
+        samples=55_000,
         pair_ratio=3,
         patch_size=3,
         magnified_share=0.5,
