@@ -39,7 +39,8 @@ def diagnose(crops: Sequence[Crop], scale: int, enlargement: float, settings: Se
     if recipe.network and (kernel is None or settings.noise is None):
         found = estimate_degradation(bundle("estimator"), _telling_planes(crops), scale, jpeg)
     noise = found.noise if settings.noise is None else settings.noise * _noise_gain(len(crops[0].planes))
-    return Degradation(kernel or found.kernel, noise, jpeg)
+    # Undoing a blur that is only a guess draws combs and ridges on real pictures.
+    return Degradation(kernel or replace(found.kernel, blur=0.0), noise, jpeg)
 
 
 def _telling_planes(crops: Sequence[Crop]) -> list[Floats]:

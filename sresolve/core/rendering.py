@@ -10,7 +10,7 @@ import numpy as np
 from sresolve.core import parallel
 from sresolve.core.arrays import Array, Floats, Size, full_scale, to_dtype
 from sresolve.core.imaging import alpha, resample
-from sresolve.core.imaging.chroma import GuidedChroma
+from sresolve.core.imaging.chroma import GuidedChroma, confine
 from sresolve.core.imaging.colour import Colours
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.sections import Rows, Section
@@ -60,6 +60,8 @@ def _enlarged_planes(planes: Floats, model: Model, degradation: Degradation, rou
         chroma = list(resample.resize(planes[1:], (luma.shape[0], luma.shape[1])))
     elif model.chroma_enlargers:
         chroma = [model.enlarge(plane, degradation, rounded=rounded, chroma=True) for plane in planes[1:]]
+        for index, plane in enumerate(chroma, 1):
+            confine(plane[None], planes[None, index], slice(0, len(plane)), model.scale)
     else:
         guided = GuidedChroma.of(planes, degradation, model.scale)
         return lambda span: guided.enlarge(luma[span], span)

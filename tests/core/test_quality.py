@@ -65,7 +65,6 @@ def test_self_training_undoes_a_stated_degradation(gain, damage, floor):
     ("damage", "floor"),
     [
         ({}, 3.5),
-        ({"blur": 1.5}, 4.9),
         ({"kernel": "aliased"}, 2.4),
         ({"noise": 6}, 2.3),
         ({"jpeg_quality": 50}, 1.0),
@@ -107,6 +106,7 @@ def test_colour_gains_too(gain, damage, floor):
     ("damage", "floor"),
     [
         ({"kernel": STREAK}, 2.7),
+        ({"blur": 1.5}, 4.9),
         ({"blur": 4}, 3.1),
     ],
 )

@@ -16,6 +16,7 @@ from sresolve.core.imaging import resample
 from sresolve.core.imaging.back_projection import inverse_axes
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.resample import BINOMIAL_3, BINOMIAL_5, TRIANGLE, Axis, Filter, smooth
+from sresolve.core.imaging.tiles import cut, grown
 
 _UNCHANGED = Filter.sampled(np.zeros(1), np.ones(1))
 _FLOOR = 16.0  # squared levels of luma detail, below which a slope means little
@@ -65,7 +66,23 @@ class GuidedChroma:
         slopes *= np.subtract(luma, planes[0], out=planes[0])
         planes[1:] += slopes
         planes[0] = luma
+        confine(planes[1:], self.planes[1:], span, luma.shape[1] // self.planes.shape[2])
         return planes
+
+
+def confine(enlarged: Floats, chroma: Floats, span: slice, scale: int) -> None:
+    """Clip rows `span` of the enlarged chroma, in place, to the range of the input's 3x3 neighbourhood.
+
+    Past that range lies a colour that the picture does not have there, such as yellow beside blue text.
+    """
+    rows = np.arange(span.start, span.stop) // scale
+    around = grown((slice(rows[0], rows[-1] + 1), slice(0, chroma.shape[2])), 1, 1)
+    for target, plane in zip(enlarged, chroma, strict=True):
+        region = cut(plane, around)
+        for extreme, clip in ((np.minimum, np.maximum), (np.maximum, np.minimum)):
+            down = extreme(extreme(region[:-2], region[1:-1]), region[2:])
+            bound = extreme(extreme(down[:, :-2], down[:, 1:-1]), down[:, 2:])
+            clip(target, bound.repeat(scale, axis=1)[rows - rows[0]], out=target)
 
 
 def edge_energies(planes: Floats, noise: float) -> Floats:
