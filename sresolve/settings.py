@@ -3,11 +3,28 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
 
 from sresolve.errors import SettingsError
 
-METHODS = ("gmm", "gmm-pls", "mlm", "omlm")
+
+class Fitters(NamedTuple):
+    """A method's two forms, as `pkgutil.resolve_name` finds them. Importing them here would load NumPy."""
+
+    paper: str
+    tuned: str
+
+
+_CONVERTERS = "sresolve.core.converters"
+METHODS = {
+    "gmm": Fitters(f"{_CONVERTERS}.ogawa:fit_gmm", f"{_CONVERTERS}.tuned_gmm:fit_gmm"),
+    "gmm-pls": Fitters(f"{_CONVERTERS}.ogawa:fit_gmm_pls", f"{_CONVERTERS}.tuned_gmm:fit_gmm_pls"),
+    "mlm": Fitters(f"{_CONVERTERS}.zhang:fit_mlm", f"{_CONVERTERS}.tuned_mlm:fit_mlm"),
+    "omlm": Fitters(f"{_CONVERTERS}.zhang:fit_omlm", f"{_CONVERTERS}.tuned_mlm:fit_omlm"),
+}
 PRESETS = ("paper", "fast", "balanced", "best")
 KERNELS = ("bicubic", "box", "lanczos", "aliased")
 MAX_SCALE = 16
@@ -57,10 +74,9 @@ class Settings:
         elif self.kernel is not None:
             _check_point_spread(self.kernel)
         for name, (low, high) in (_PAPER_LIMITS if self.preset == "paper" else _LIMITS).items():
-            value = getattr(self, name)
-            if value is not None and not (low <= value <= high and (name in _FRACTIONAL or value == int(value))):
-                kind = "number" if name in _FRACTIONAL else "whole number"
-                raise SettingsError(f"--{name.replace('_', '-')} is {value}; give a {kind} from {low} to {high}")
+            if (value := getattr(self, name)) is not None:
+                # 4.0 and NumPy's scalars become Python's own numbers, which can count and go into a report.
+                object.__setattr__(self, name, _checked_number(name, value, low, high))
 
 
 def output_size(
@@ -78,7 +94,15 @@ def output_size(
     return math.floor(rows * factor + 0.5), math.floor(cols * factor + 0.5)
 
 
-def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+def _checked_number(name: str, value: float, low: int, high: int) -> float:
+    is_fractional = name in _FRACTIONAL
+    if isinstance(value, Real) and low <= value <= high and (is_fractional or value == int(value)):
+        return float(value) if is_fractional else int(value)
+    kind = "number" if is_fractional else "whole number"
+    raise SettingsError(f"--{name.replace('_', '-')} is {value}; give a {kind} from {low} to {high}")
+
+
+def _check_choice(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise SettingsError(f"--{name} is {value!r}; choose from {', '.join(choices)}")
 

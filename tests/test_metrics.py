@@ -10,11 +10,11 @@ from scipy.ndimage import correlate1d
 from skimage.color import rgb2ycbcr
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.metrics import psnr, ssim, vsnr
 from sresolve.core.metrics.convention import Convention, luma, score
 from sresolve.core.metrics.wavelet import HIGH_TAPS, LOW_TAPS, gather, level_strengths
 from sresolve.core.parallel import workers
-from sresolve.core.raster import Raster
 from sresolve.errors import SettingsError
 
 METRICS = (psnr, ssim, vsnr)

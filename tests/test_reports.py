@@ -15,9 +15,11 @@ from PIL import Image
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
+from sresolve.core.findings import DegradationSummary, Findings
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.resample import bicubic
 from sresolve.core.metrics.convention import Convention, Scores
-from sresolve.core.raster import Raster
+from sresolve.core.training.validation import Verdict
 from sresolve.errors import SettingsError, SresolveError
 from sresolve.jobs.previews import make_preview
 from sresolve.jobs.records import Record
@@ -26,6 +28,8 @@ from sresolve.reports import as_table, previews_wanted, write_report
 from sresolve.settings import Settings
 
 MARKUP_NAME = '<img src=x onerror="document.title=1">{{ 7*7 }}</table>.png'
+
+FINDINGS = Findings(degradation=DegradationSummary("box", 0, 1.234, None), first_enlargement="network", stages=1)
 
 
 def scored(file, psnr, method="gmm"):
@@ -38,7 +42,7 @@ def enlarged(original, file="in.png", preview=True):
     source = Raster(bicubic(original, (size[0] // 2, size[1] // 2)))
     result = Raster(original ^ np.random.default_rng(0).integers(0, 4, original.shape, np.uint8))
     reference = fit_reference("original.png", [Raster(original)], file, [size], 2)
-    found = {"degradation": {"kernel": "box", "noise": 1.234}, "stages": 1, "estimated_gain_db": 1.5}
+    found = replace(FINDINGS, estimated_gain_db=1.5)
     details = {"findings": found, "seconds": {"read": 0.25, "convert": 1.0}, "reference": reference, "preview": preview}
     return record_enlargement(file, [source], [result], Settings(), **details)
 
@@ -77,11 +81,11 @@ def test_json_holds_settings_sizes_times_and_both_scores(astronaut, tmp_path):
 
 
 def test_json_is_strict_when_scores_are_not_finite(tmp_path):
-    findings = {"validation": [{"gain_db": -math.inf}]}
+    findings = replace(FINDINGS, validation=[Verdict(1, 1, 0.0, -math.inf, 0.0)])
     write_report(tmp_path / "r.json", [Record("a.png", scores=Scores(math.inf, 1.0, math.nan), findings=findings)])
     (row,) = json.loads((tmp_path / "r.json").read_text(), parse_constant=pytest.fail)
     assert (row["psnr"], row["ssim"], row["vsnr"]) == ("Infinity", 1.0, None)
-    assert row["findings"] == {"validation": [{"gain_db": "-Infinity"}]}
+    assert row["findings"]["validation"][0]["gain_db"] == "-Infinity"
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path):
@@ -160,7 +164,7 @@ def test_the_page_is_offline_and_its_divider_drags(browser, astronaut, tmp_path)
     assert MARKUP_NAME in text
     assert browser.title == "sresolve report"
     assert f"{record.scores.psnr:.2f}" in text
-    assert "kernel: box, noise: 1.23" in text
+    assert "kernel: box, blur: 0, noise: 1.23" in text
     assert browser.execute_script("return [...document.images].every(i => i.src.startsWith('data:') && i.naturalWidth)")
     assert browser.find_element(By.CLASS_NAME, "error-map").is_displayed()
 

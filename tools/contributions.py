@@ -11,12 +11,12 @@ import click
 import numpy as np
 
 from sresolve.core.arrays import Array
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.resample import bicubic
-from sresolve.core.imaging.simulate import degrade
 from sresolve.core.metrics.convention import Convention, score
-from sresolve.core.raster import Raster
 from sresolve.files.images import read_image
 from sresolve.jobs.enlarging import enlarge_frames
+from sresolve.jobs.simulate import degrade
 from sresolve.settings import Settings
 from tools.benchmark.pictures import Pictures
 from tools.markdown import table
@@ -47,7 +47,7 @@ def gains(original: Array, damage: dict[str, Any]) -> list[float]:
     truth, settings = Raster(original[: size[0], : size[1]]), Settings(**damage)
     small = degrade(truth, 2, settings)
     both, unaided = (enlarge_frames([small], [size], replace(settings, pretrained=flag)) for flag in (True, False))
-    bare = replace(both.model, enlargers=tuple(replace(enlarger, stages=()) for enlarger in both.model.enlargers))
+    bare = replace(both.model, steps=tuple(replace(step, corrections=()) for step in both.model.steps))
     results = [done.frames[0] for done in (enlarge_frames([small], [size], settings, model=bare), unaided, both)]
     plain, *scores = (score(truth, Raster(x), Convention()).psnr for x in (bicubic(small.pixels, size), *results))
     return [psnr - plain for psnr in scores]

@@ -12,9 +12,9 @@ import numpy as np
 
 import sresolve
 from sresolve.core.arrays import Array
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.resample import bicubic
 from sresolve.core.metrics.convention import Convention, Scores, score
-from sresolve.core.raster import Raster
 from sresolve.files.images import read_image
 from sresolve.settings import METHODS
 from tools.markdown import table

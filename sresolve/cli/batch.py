@@ -16,7 +16,7 @@ from sresolve.cli.terminal import printable, progress_bar, say
 from sresolve.errors import SettingsError
 
 if TYPE_CHECKING:
-    from sresolve.jobs.batch_plan import Plan
+    from sresolve.jobs.batch_plan import BatchPlan
     from sresolve.jobs.upscale import Job, Outcome
 
 SOME_FAILED = 3
@@ -103,6 +103,6 @@ def _finished(jobs: Sequence[Job], options: Mapping[str, Any]) -> Generator[tupl
     return run_locally(jobs, options["jobs"] or cores, cores, available_memory())
 
 
-def _summary(written: str, n_failed: int, plan: Plan) -> str:
+def _summary(written: str, n_failed: int, plan: BatchPlan) -> str:
     counts = {"failed": n_failed, "already there": plan.n_existing, "passed over as not images": plan.n_passed_over}
     return ", ".join([written, *(f"{count} {what}" for what, count in counts.items() if count)])

@@ -28,7 +28,7 @@ _DEGRADATION = ("kernel", "blur", "noise", "jpeg_quality")
 @click.option(
     "--method",
     "methods",
-    type=click.Choice(METHODS),
+    type=click.Choice(tuple(METHODS)),
     multiple=True,
     metavar="NAME",
     help="Repeatable (default all four).",
@@ -112,24 +112,20 @@ def _evaluation(options: Mapping[str, Any]) -> Evaluation:
     from sresolve.core.metrics.convention import Convention
     from sresolve.jobs.evaluate import Evaluation
 
-    given = shared.given_settings(options)
     # A model has its own idea of the degradation, so the flags can only simulate one.
     is_blind = options["blind"] or options["model"]
-    told = {name: value for name, value in given.items() if not (is_blind and name in _DEGRADATION)}
-    methods, model = tuple(dict.fromkeys(options["methods"])), None
-    if options["model"]:
-        from sresolve.files.models import check_model_options, read_model
-
-        model = read_model(options["model"])
-        methods, told = methods or (model.method,), {"preset": model.preset, **told}
-        for method in methods:
-            check_model_options(model, {**told, "method": method})
-    scale = options["scale"] or (model.scale if model else 2)
+    told = {name: value for name, value in options.items() if not (is_blind and name in _DEGRADATION)}
+    methods = dict.fromkeys(options["methods"] or ([None] if options["model"] else METHODS))
+    contenders = []
+    for method in methods:
+        model, implied = shared.with_saved_model({**told, "method": method})
+        contenders.append(shared.build_settings(implied))
+    scale = implied["scale"] or 2
     return Evaluation(
         scale,
         Convention(options["channel"], scale if options["shave"] is None else options["shave"]),
-        Settings(**given),
-        [Settings(**told, method=method) for method in methods or METHODS],
+        shared.build_settings(options),
+        contenders,
         model,
         options["frame"],
         options["max_pixels"] or MAX_PIXELS,

@@ -12,7 +12,7 @@ import click
 from sresolve.cli import options as shared
 from sresolve.cli.terminal import say
 from sresolve.files.atomic import STDIO, name_of
-from sresolve.settings import Settings, output_size
+from sresolve.settings import output_size
 
 if TYPE_CHECKING:
     from sresolve.jobs.upscale import Job, Outcome
@@ -32,20 +32,13 @@ enlarging_options = shared.together(
 
 
 def describe_job(source: str, destination: str, options: Mapping[str, Any]) -> Job:
-    """The job, with its options validated. A --model supplies the method and the scale that were not given."""
-    from sresolve.files.models import check_model_options, read_model
+    """The job, with its options validated."""
     from sresolve.jobs.upscale import Job
 
-    given = shared.given_settings(options)
-    settings, files = Settings(**given), shared.build_file_options(options)
+    _, options = shared.with_saved_model(options)
+    settings, files = shared.build_settings(options), shared.build_file_options(options)
     if files.scale is not None:
         output_size((1, 1), files.scale, files.width, files.height)  # a bad scale is bad for every file
-    if options["model"]:
-        model = read_model(options["model"])
-        check_model_options(model, given)
-        settings = replace(settings, method=model.method)
-        if files.scale is files.width is files.height is None:
-            files = replace(files, scale=model.scale)
     job = Job(source, destination, settings, files, options["model"], options["save_model"], options["ref"])
     if not options["report"]:
         return job

@@ -9,13 +9,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sresolve.errors import SettingsError
 from sresolve.files.formats import DEPTHS, MAX_PIXELS, WRITABLE, FileOptions
 from sresolve.settings import KERNELS, MAX_SCALE, METHODS, PRESETS, Settings
+
+if TYPE_CHECKING:
+    from sresolve.core.model import Model
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -85,7 +88,10 @@ FILE_OR_STREAM = click.Path(allow_dash=True, readable=False)
 POSITIVE = click.IntRange(min=1)
 
 method_option = click.option(
-    "--method", type=click.Choice(METHODS), metavar="NAME", help=f"{', '.join(METHODS)} (default {Settings.method})."
+    "--method",
+    type=click.Choice(tuple(METHODS)),
+    metavar="NAME",
+    help=f"{', '.join(METHODS)} (default {Settings.method}).",
 )
 preset_option = click.option(
     "--preset", type=click.Choice(PRESETS), metavar="NAME", help=f"{', '.join(PRESETS)} (default {Settings.preset})."
@@ -97,7 +103,12 @@ tuning_options = together(
     rare_option("--mixtures", type=int, metavar="N", help="Mixture components or clusters."),
     rare_option("--patch-size", type=int, metavar="N", help="Side of a patch, in pixels."),
     rare_option("--latent", type=int, metavar="N", help="Latent variables of gmm-pls (default validated)."),
-    rare_option("--neighbors", type=int, metavar="N", help="Training samples that omlm consults."),
+    rare_option(
+        "--neighbors",
+        type=int,
+        metavar="N",
+        help="Nearest cells whose errors omlm pools; samples, under --preset paper.",
+    ),
     threads_option,
 )
 degradation_options = together(
@@ -163,6 +174,17 @@ def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
 
         given["kernel"] = read_kernel(path)
     return given
+
+
+def with_saved_model(options: Mapping[str, Any]) -> tuple[Model | None, Mapping[str, Any]]:
+    """The model that --model names, if any, and the options as it leaves them."""
+    if not options["model"]:
+        return None, options
+    from sresolve.files.models.archive import read_model
+    from sresolve.jobs.saved_model import under_model
+
+    model = read_model(options["model"])
+    return model, under_model(model, options)
 
 
 def build_settings(options: Mapping[str, Any]) -> Settings:

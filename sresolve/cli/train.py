@@ -33,7 +33,7 @@ def train(images: tuple[Path, ...], output: Path, scale: int, recursive: bool, *
       sresolve train frames/ --output scope.npz
       sresolve batch frames/ --out-dir big/ --model scope.npz
     """
-    from sresolve.jobs.evaluate_plan import images_in
+    from sresolve.files.folders import images_in
     from sresolve.jobs.train import train_model
 
     settings = shared.build_settings(options)
@@ -42,5 +42,5 @@ def train(images: tuple[Path, ...], output: Path, scale: int, recursive: bool, *
     with progress_bar(str(output), options["quiet"]) as progress:
         findings = train_model(paths, output, scale, settings, options["max_pixels"] or MAX_PIXELS, progress)
     if not options["quiet"]:
-        gain = findings["estimated_gain_db"]
-        say(f"{output}: {findings.get('note') or f'an estimated {gain} dB over bicubic on held-out blocks'}")
+        outcome = findings.note or f"an estimated {findings.estimated_gain_db} dB over bicubic on held-out blocks"
+        say(f"{output}: {outcome}")

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from math import ceil
 from typing import TypeVar
 
 import numpy  # noqa: F401  # loads the BLAS that the controller must find
@@ -76,5 +77,5 @@ def run(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Resul
 
 def spans(length: int, step: int) -> list[slice]:
     """Slices of nearly equal size, none longer than `step`, that cover `length`."""
-    count = -(-length // max(step, 1))
+    count = ceil(length / max(step, 1))
     return [slice(length * index // count, length * (index + 1) // count) for index in range(count)]

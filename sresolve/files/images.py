@@ -39,7 +39,7 @@ for _library in ("imagecodecs", "tifffile"):
 
 
 @dataclass(frozen=True)
-class Source:
+class OpenedImage:
     """A file whose header has been read, and the frames chosen from it."""
 
     name: str
@@ -70,7 +70,7 @@ class Source:
         return Picture(self.format, frames, self.plays)
 
 
-def open_image(location: Location, frame: int | None = None) -> Source:
+def open_image(location: Location, frame: int | None = None) -> OpenedImage:
     """Read a file, a pipe or stdin, and parse its header. `frame` chooses one frame or page, from 0."""
     name = name_of(location)
     file_format, data = _read(location, name)
@@ -81,7 +81,7 @@ def open_image(location: Location, frame: int | None = None) -> Source:
     count = len(header.frames)
     if frame is not None and not 0 <= frame < count:
         raise SresolveError(f"{name}: has no frame {frame}; give --frame from 0 to {count - 1}")
-    return Source(name, file_format, header, range(count) if frame is None else range(frame, frame + 1))
+    return OpenedImage(name, file_format, header, range(count) if frame is None else range(frame, frame + 1))
 
 
 def read_image(location: Location, *, frame: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:

@@ -14,7 +14,7 @@ from sresolve.files import colour
 from sresolve.files.atomic import Location, is_stream, write_atomically
 from sresolve.files.depth import has_fixed_range, measured_range, with_dtype
 from sresolve.files.formats import DEPTHS, FORMATS, WRITABLE, FileOptions, Format, format_of_name
-from sresolve.files.images import Source, check_pixel_count, codec
+from sresolve.files.images import OpenedImage, check_pixel_count, codec
 from sresolve.files.metadata import corrected
 from sresolve.files.picture import Frame, Metadata, Picture
 
@@ -36,7 +36,7 @@ def named_format(destination: Location, options: FileOptions) -> Format | None:
     raise SettingsError(f"{destination}: {cause}; use the extension or --format of {', '.join(WRITABLE)}")
 
 
-def check_header(source: Source, sizes: Sequence[Size], target: Format, options: FileOptions) -> None:
+def check_header(source: OpenedImage, sizes: Sequence[Size], target: Format, options: FileOptions) -> None:
     """The refusals that need no pixels."""
     name, kind = source.name, target.name.upper()
     if options.depth and options.depth not in target.depths:

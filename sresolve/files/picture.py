@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sresolve.core.arrays import Size
-from sresolve.core.raster import Raster
+from sresolve.core.imaging.raster import Raster
 from sresolve.files.formats import Format
 
 Space = Literal["grey", "rgb", "cmyk"]

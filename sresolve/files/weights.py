@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from sresolve.core.pretrained.network import Weights
+from sresolve.core.network.layers import Weights
 
 
 @cache

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sresolve.core.arrays import Array
-from sresolve.core.raster import Raster
+from sresolve.core.imaging.raster import Raster
 from sresolve.errors import SettingsError
-from sresolve.files.models import check_model_options, read_model
+from sresolve.files.models.archive import read_model
 from sresolve.jobs.enlarging import enlarge_frames
+from sresolve.jobs.saved_model import under_model
 from sresolve.settings import Settings, output_size
 
 
@@ -41,7 +42,7 @@ def upscale(
         raise SettingsError(
             f"the array is {pixels.dtype} of shape {pixels.shape}; give real numbers as (rows, cols[, 1 to 4 channels])"
         )
-    options |= {"method": method, "preset": preset}
+    options |= {"method": method, "preset": preset, "scale": scale, "width": width, "height": height}
     given = {name: value for name, value in options.items() if value is not None}
     if not isinstance(given.get("kernel", ""), str):
         spread = np.asarray(given["kernel"], float)
@@ -50,11 +51,11 @@ def upscale(
         given["kernel"] = tuple(map(tuple, spread.tolist()))
     saved = None if model is None else read_model(Path(model))
     if saved:
-        check_model_options(saved, given)
-        scale = saved.scale if (scale, width, height) == (None, None, None) else scale
+        given = under_model(saved, given)
+    wanted_size = {name: given.pop(name, None) for name in ("scale", "width", "height")}
     numbers = pixels * np.uint8(255) if pixels.dtype == bool else pixels
     channels = numbers.reshape(*pixels.shape[:2], -1)
     frame = Raster(channels, channels.shape[2] in (2, 4) and alpha is not False)
-    size = output_size(frame.size, scale, width, height)
+    size = output_size(frame.size, **wanted_size)
     result = enlarge_frames([frame], [size], Settings(**given), model=saved).frames[0].reshape(*size, *pixels.shape[2:])
     return result > 127 if pixels.dtype == bool else result

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from sresolve.errors import SresolveError
 from sresolve.files.atomic import canonical, check_destination, identity
-from sresolve.files.formats import FORMATS, SIGNATURE_BYTES, Format, format_of_content, format_of_name, rewritable
+from sresolve.files.folders import bare_name, is_folder, list_images, sniffed_format
+from sresolve.files.formats import FORMATS, format_of_name, rewritable
 from sresolve.jobs.upscale import Job
 
 
@@ -28,27 +29,28 @@ class Batch:
 
 
 @dataclass
-class Plan:
+class BatchPlan:
     jobs: list[Job] = field(default_factory=list)
     n_existing: int = 0  # outputs that --skip-existing leaves alone
     n_passed_over: int = 0  # files in a folder that are not images
     unreadable: dict[str, str] = field(default_factory=dict)  # folders, with the message for each
 
 
-def plan_batch(batch: Batch) -> Plan:
-    plan = Plan()
-    listing = cache(_images_by_stem)
+def plan_batch(batch: Batch) -> BatchPlan:
+    plan = BatchPlan()
+    listing = cache(_images_by_bare_name)
     jobs = []
     # A file that is reached twice, by its name and through its folder, is still one job.
-    for source, folder in {
-        (canonical(path), path.name, folder): (path, folder) for path, folder in _sources(batch, plan)
-    }.values():
+    distinct = {(canonical(path), path.name, folder): (path, folder) for path, folder in _sources(batch, plan)}
+    for source, folder in distinct.values():
         job = replace(batch.template, source=source, destination=batch.out_dir / folder / _output_name(source, batch))
         if job.save_model:
-            job = replace(job, save_model=job.save_model / folder / f"{source.stem}{batch.suffix}.npz")
+            job = replace(job, save_model=job.save_model / folder / f"{bare_name(source)}{batch.suffix}.npz")
         if job.reference:
             same_name = job.reference / folder / source.name
-            match = same_name if os.path.lexists(same_name) else listing(same_name.parent).get(source.stem, same_name)
+            match = (
+                same_name if os.path.lexists(same_name) else listing(same_name.parent).get(bare_name(source), same_name)
+            )
             job = replace(job, reference=match)
         jobs.append(job)
     if not jobs and not plan.unreadable:
@@ -71,7 +73,7 @@ def plan_batch(batch: Batch) -> Plan:
     return plan
 
 
-def create_folders(batch: Batch, plan: Plan) -> None:
+def create_folders(batch: Batch, plan: BatchPlan) -> None:
     outputs = [*(path for job in plan.jobs for path in _outputs(job)), *filter(None, [batch.report])]
     for folder in {path.parent for path in outputs}:
         try:
@@ -80,56 +82,27 @@ def create_folders(batch: Batch, plan: Plan) -> None:
             raise SresolveError(f"{folder}: cannot be created ({error.strerror}); choose another folder") from error
 
 
-def _sources(batch: Batch, plan: Plan) -> Iterator[tuple[Path, Path]]:
+def _sources(batch: Batch, plan: BatchPlan) -> Iterator[tuple[Path, Path]]:
     """Each image, and the subfolder in which its output belongs. The plan takes the count of what is left out."""
-
-    def unreadable(error: OSError) -> None:
-        plan.unreadable[error.filename] = (
-            f"{error.filename}: cannot be listed ({error.strerror}); check its permissions"
-        )
-
-    out_dir = canonical(batch.out_dir)
     for given in batch.inputs:
-        if not os.path.isdir(given):  # noqa: PTH112 - Path.is_dir raises for a name that is too long or forbidden
+        if not is_folder(given):
             yield given, Path()
-        elif canonical(given) != out_dir:
-            for parent, subfolders, names in os.walk(given, onerror=unreadable):
-                visible = (name for name in sorted(subfolders) if batch.recursive and not name.startswith("."))
-                subfolders[:] = [name for name in visible if canonical(Path(parent, name)) != out_dir]
-                images = [path for name in sorted(names) if _is_image(path := Path(parent, name))]
-                plan.n_passed_over += len(names) - len(images)
-                yield from ((path, path.parent.relative_to(given)) for path in images)
-
-
-def _is_image(path: Path) -> bool:
-    """By name, so that a broken image is reported, or else by content. Camera raw files only look like TIFF."""
-    if path.name.startswith("."):
-        return False
-    if format_of_name(path):
-        return identity(path) is not None or path.is_symlink()
-    return _sniffed(path) not in (None, FORMATS["tiff"])
-
-
-def _sniffed(path: Path) -> Format | None:
-    if not identity(path):  # opening a pipe would wait for a writer
-        return None
-    try:
-        with path.open("rb") as file:
-            return format_of_content(file.read(SIGNATURE_BYTES))
-    except OSError:
-        return None
+            continue
+        listing = list_images(given, recursive=batch.recursive, left_out=batch.out_dir)
+        plan.n_passed_over += listing.n_passed_over
+        plan.unreadable |= listing.unreadable
+        yield from ((path, path.parent.relative_to(given)) for path in listing.images)
 
 
 def _output_name(source: Path, batch: Batch) -> str:
     named = format_of_name(source)
     wanted = batch.template.options.format
-    target = FORMATS[wanted] if wanted else rewritable(named or _sniffed(source) or FORMATS["png"])
-    stem = source.stem if named else source.name
-    return stem + batch.suffix + (source.suffix if target == named else target.extensions[0])
+    target = FORMATS[wanted] if wanted else rewritable(named or sniffed_format(source) or FORMATS["png"])
+    return bare_name(source) + batch.suffix + (source.suffix if target == named else target.extensions[0])
 
 
-def _images_by_stem(folder: Path) -> dict[str, Path]:
-    return {path.stem: path for path in sorted(folder.glob("*")) if format_of_name(path)}
+def _images_by_bare_name(folder: Path) -> dict[str, Path]:
+    return {bare_name(path): path for path in list_images(folder, recursive=False).images}
 
 
 def _outputs(job: Job) -> list[Path]:

@@ -1,18 +1,20 @@
-"""The pipeline with the bundled weights at hand."""
+"""The pipeline with the bundled weights and the threads at hand."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from sresolve.core import parallel, pipeline
 from sresolve.core.arrays import Size
-from sresolve.core.diagnosis import describe, diagnose
+from sresolve.core.diagnosis.diagnose import diagnose, survey
+from sresolve.core.findings import DegradationSummary
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.model import Model
-from sresolve.core.raster import Raster
-from sresolve.core.recipes import recipe_for
+from sresolve.core.presets import Task, choose_examination
 from sresolve.files.weights import bundled_weights
 from sresolve.settings import Settings
+
+_LEARNING_SHARE = 0.2  # of the progress bar
 
 
 def enlarge_frames(
@@ -23,11 +25,18 @@ def enlarge_frames(
     model: Model | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> pipeline.Enlargement:
-    return pipeline.enlarge(frames, sizes, settings, bundled_weights, model, progress)
+    def show(rendered: float) -> None:
+        if progress:
+            progress(_LEARNING_SHARE + (1 - _LEARNING_SHARE) * rendered)
 
-
-def describe_degradation(frames: Sequence[Raster], settings: Settings) -> dict[str, Any]:
-    """What a doubling of these frames would set out to undo."""
     with parallel.workers(settings.threads):
-        crops = pipeline.survey(frames, settings, recipe_for(settings))
-        return describe(diagnose(crops, 2, 2, settings, bundled_weights), 2, len(crops[0].planes))
+        return pipeline.enlarge(frames, sizes, settings, bundled_weights, model, show)
+
+
+def describe_degradation(frames: Sequence[Raster], settings: Settings) -> DegradationSummary:
+    """What a doubling of these frames would find."""
+    task = Task(enlargement=2)
+    examination = choose_examination(settings, task)
+    with parallel.workers(settings.threads):
+        diagnosis = diagnose(survey([frames], examination), examination, bundled_weights)
+    return DegradationSummary.of(diagnosis.degradation, task.enlargement, diagnosis.content.n_colours)

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.metrics.convention import Convention
 from sresolve.core.parallel import run
-from sresolve.core.raster import Raster
 from sresolve.errors import SresolveError
 from sresolve.files.formats import MAX_PIXELS
 from sresolve.files.images import read_image
@@ -64,8 +64,8 @@ class Evaluation:
 
     def _experiment(self, original: Path, n_previews: int) -> Iterator[Record]:
         # Scoring alone need not wait for the pipeline's imports.
-        from sresolve.core.imaging.simulate import degrade
         from sresolve.jobs.enlarging import enlarge_frames
+        from sresolve.jobs.simulate import degrade
 
         name, originals = str(original), self._read(original)
         sizes = [multiple_of(self.scale, frame.size) for frame in originals]

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sresolve.errors import SresolveError
-from sresolve.files.formats import format_of_name
+from sresolve.files.folders import bare_name, images_in
 
 
 @dataclass(frozen=True)
@@ -50,10 +49,10 @@ def _matches(
 ) -> Iterator[Comparison | Unmatched]:
     by_name = defaultdict(list)
     for path in references:
-        by_name[path.parent.relative_to(folder), path.stem + suffix].append(path)
+        by_name[path.parent.relative_to(folder), bare_name(path) + suffix].append(path)
     unused = dict.fromkeys(references if given.is_dir() else ())
     for candidate in images_in(given, recursive):
-        named = by_name[candidate.parent.relative_to(given if given.is_dir() else given.parent), candidate.stem]
+        named = by_name[candidate.parent.relative_to(given if given.is_dir() else given.parent), bare_name(candidate)]
         found = [path for path in named if path.suffix == candidate.suffix] or named
         for path in found:
             unused.pop(path, None)
@@ -66,15 +65,3 @@ def _matches(
     # A missing result must not pass a script's threshold unseen.
     for path in unused:
         yield Unmatched(path, f"{path}: has no candidate of its name in {given}; add one, or name the candidates")
-
-
-def images_in(path: Path, recursive: bool) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    entries = sorted(path.glob("**/*" if recursive else "*"))
-    images = [entry for entry in entries if format_of_name(entry) and entry.is_file() and entry.name[0] != "."]
-    if not images:
-        raise SresolveError(
-            f"{path}: holds no images; name another folder{'' if recursive else ', or add --recursive'}"
-        )
-    return images

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from typing import Any
 
 from sresolve.files.atomic import Location, name_of
@@ -39,5 +40,5 @@ def inspect_file(location: Location, settings: Settings, options: FileOptions) -
         "exif": metadata.exif and exif_summary(metadata.exif),
         "xmp": bool(metadata.xmp),
         "notes": list(metadata.notes),
-        "degradation": describe_degradation(picture.frames, settings),
+        "degradation": asdict(describe_degradation(picture.frames, settings)),
     }

@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 
 from sresolve.core.arrays import Array, Floats, Size, full_scale, to_dtype
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.metrics.convention import seen_alike
 from sresolve.core.parallel import run
-from sresolve.core.raster import Raster
-from sresolve.jobs.records import Crop, Preview
+from sresolve.jobs.records import Preview, PreviewCrop
 
 CROP_SIDE = 256
 N_CROPS = 3
@@ -33,7 +33,7 @@ def make_preview(result: Raster, bicubic: Raster | None, reference: Raster | Non
     for top, left in _detailed_corners(seen["result"], size):
         window = np.s_[top : top + size[0], left : left + size[1]]
         files = {name: _webp(_levels(pixels[window]), lossless=True) for name, pixels in seen.items()}
-        crops.append(Crop(top, left, size, files["result"], files.get("bicubic"), files.get("reference")))
+        crops.append(PreviewCrop(top, left, size, files["result"], files.get("bicubic"), files.get("reference")))
     cell = math.ceil(max(result.size) / OVERVIEW_SIDE)
     overview = _cell_means(lambda rows: _levels(seen["result"][rows]), result.size, cell)
     error_map = _error_map(seen["reference"], seen["result"], cell) if reference else None

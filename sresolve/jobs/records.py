@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 from sresolve.core.arrays import Size
 from sresolve.core.metrics.convention import Convention, Scores
 from sresolve.settings import Settings
 
+if TYPE_CHECKING:  # scoring alone need not wait for the pipeline's imports
+    from sresolve.core.findings import Findings
+
 
 @dataclass(frozen=True)
-class Crop:
+class PreviewCrop:
     """One detailed part of the result, at full size, as lossless WebP files."""
 
     top: int
@@ -29,7 +32,7 @@ class Preview:
 
     overview: bytes
     error_map: bytes | None
-    crops: tuple[Crop, ...]  # the most detailed first
+    crops: tuple[PreviewCrop, ...]  # the most detailed first
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Record:
     bicubic: Scores | None = None
     convention: Convention | None = None
     settings: Settings | None = None
-    findings: Mapping[str, Any] = field(default_factory=dict)
+    findings: Findings | None = None
     seconds: Mapping[str, float] = field(default_factory=dict)  # by stage; the stages do not overlap
     error: str | None = None
     preview: Preview | None = None

@@ -5,17 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 from sresolve.core.arrays import Size
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.resample import bicubic
 from sresolve.core.metrics.convention import Convention, Scores, score
 from sresolve.core.parallel import workers
-from sresolve.core.raster import Raster
 from sresolve.errors import SettingsError, SresolveError
 from sresolve.jobs.previews import make_preview
 from sresolve.jobs.records import Record
 from sresolve.settings import Settings
+
+if TYPE_CHECKING:
+    from sresolve.core.findings import Findings
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ def record_enlargement(
     results: Sequence[Raster],
     settings: Settings,
     *,
-    findings: Mapping[str, Any],
+    findings: Findings | None,
     seconds: Mapping[str, float],
     output: str | None = None,
     reference: Reference | None = None,

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from sresolve.core import parallel, pipeline
-from sresolve.core.raster import Raster
-from sresolve.core.recipes import for_collection, recipe_for
+from sresolve.core.findings import Findings
+from sresolve.core.imaging.raster import Raster
+from sresolve.core.presets import Task
 from sresolve.files.images import read_image
-from sresolve.files.models import write_model
+from sresolve.files.models.archive import write_model
 from sresolve.files.weights import bundled_weights
 from sresolve.settings import Settings
 
@@ -24,16 +24,15 @@ def train_model(
     settings: Settings,
     max_pixels: int,
     progress: Callable[[float], None],
-) -> dict[str, Any]:
+) -> Findings:
     """Write the model, and return what was found. Pictures are read one at a time, and only crops are kept."""
 
-    def frames() -> Iterator[Raster]:
+    def files() -> Iterator[Sequence[Raster]]:
         for index, path in enumerate(paths):
-            yield from read_image(path, max_pixels=max_pixels).frames
+            yield read_image(path, max_pixels=max_pixels).frames
             progress(_READING_SHARE * (index + 1) / len(paths))
 
     with parallel.workers(settings.threads):
-        recipe = for_collection(recipe_for(settings), settings)
-        model, findings = pipeline.fit(frames(), scale, settings, recipe, bundled_weights, {})
+        model, findings = pipeline.learn(files(), Task(scale, is_collection=True), settings, bundled_weights, {})
     write_model(model, output)
     return findings

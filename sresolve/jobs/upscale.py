@@ -14,8 +14,8 @@ from sresolve.core.parallel import workers
 from sresolve.errors import SresolveError
 from sresolve.files.atomic import Location, name_of
 from sresolve.files.formats import FileOptions, Format, rewritable
-from sresolve.files.images import Source, open_image, read_image
-from sresolve.files.models import read_model, write_model
+from sresolve.files.images import OpenedImage, open_image, read_image
+from sresolve.files.models.archive import read_model, write_model
 from sresolve.files.output import Draft, check_header, draft_output, named_format, write_image
 from sresolve.jobs.enlarging import enlarge_frames
 from sresolve.settings import Settings, output_size
@@ -49,7 +49,7 @@ class Outcome:
     error: str | None = None  # only from `attempt`
 
 
-def plan(job: Job) -> tuple[Source, list[Size], Format]:
+def plan(job: Job) -> tuple[OpenedImage, list[Size], Format]:
     """The input's header, and the sizes and format of the output, if that much shows no obstacle."""
     options = job.options
     named = named_format(job.destination, options)

@@ -51,7 +51,7 @@ def fields(record: Record) -> dict[str, Any]:
         "output_size": _sides(record.output_size),
         "seconds": {**record.seconds, "total": record.total_seconds} if record.seconds else None,
         "settings": settings,
-        "findings": dict(record.findings),
+        "findings": asdict(record.findings) if record.findings else {},
         "error": record.error,
     }
 

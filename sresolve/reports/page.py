@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from sresolve.core.arrays import Size
@@ -17,9 +17,9 @@ MAX_ROWS = 2000
 
 _COLUMNS = (
     *COLUMNS,
-    Column("gain, estimated", lambda record: record.findings.get("estimated_gain_db"), "+.2f"),
+    Column("gain, estimated", lambda record: record.findings.estimated_gain_db if record.findings else None, "+.2f"),
     Column("size", lambda record: _dimensions(record.output_size) if record.output_size else None),
-    Column("degradation", lambda record: _sentence(record.findings.get("degradation", {})) or None),
+    Column("degradation", lambda record: _sentence(asdict(record.findings.degradation)) if record.findings else None),
     Column("error", lambda record: record.error),
 )
 
@@ -57,7 +57,7 @@ def _score_rows(record: Record) -> list[Record]:
 
 
 def _facts(record: Record) -> dict[str, str]:
-    findings = dict(record.findings)
+    findings = fields(record)["findings"]
     degradation, trials = findings.pop("degradation", {}), findings.pop("validation", ())
     facts = {
         "degradation": _sentence(degradation),

@@ -27,7 +27,8 @@ def start():
 
     def launch(line, **options):
         module, *arguments = line.split()
-        code = f"from {module} import main; main()"
+        # A shell starts a background job with SIGINT ignored, and Python would leave it so.
+        code = f"import signal as s; s.signal(s.SIGINT, s.default_int_handler); from {module} import main; main()"
         processes.append(subprocess.Popen([sys.executable, "-c", code, *arguments], start_new_session=True, **options))
         return processes[-1]
 

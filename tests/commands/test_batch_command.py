@@ -203,3 +203,14 @@ def test_a_cluster_finishes_though_a_worker_is_killed(run, start, thumbnail):
 def test_no_scheduler_is_ever_assumed():
     with pytest.raises(SettingsError, match="--scheduler is empty"):
         next(run_on_cluster([], "", None))
+
+
+def test_eval_and_train_find_the_images_that_batch_finds(run, thumbnail):
+    thumbnail("in/bare", format="PNG")
+    thumbnail("in/sub/b.png")
+    Path("in/.hidden").mkdir()
+    Path("in/.hidden/broken.png").touch()
+    assert run(f"batch in --out-dir out --recursive {QUICK}").exit_code == 0
+    assert run(f"train in --output m.npz --recursive {QUICK}").exit_code == 0
+    scored = json.loads(run("eval --ref in --recursive --json --model m.npz").stdout)
+    assert {record["file"] for record in scored} == {"in/bare", "in/sub/b.png"}

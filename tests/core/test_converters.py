@@ -1,21 +1,25 @@
 """The converters' kernels against scikit-learn and against the papers' equations written out."""
 
+import pkgutil
+
 import numpy as np
 import pytest
+from scipy.ndimage import correlate1d
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 from sklearn.cluster import KMeans
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.mixture import GaussianMixture
 
-from sresolve.core.cascade import FITTERS
-from sresolve.core.converters.clusters import Cells, NeighbourGate, TableGate, k_means
+from sresolve.core.converters.clusters import Cells, TableGate, k_means
 from sresolve.core.converters.converter import Converter, Projection
-from sresolve.core.converters.gmm import conditional_maps
-from sresolve.core.converters.mixture import fit_mixture
-from sresolve.core.converters.regression import principal_components, shared_moments
-from sresolve.core.converters.samples import Plan, Samples, TrainingSet
+from sresolve.core.converters.maps import LinearMaps
+from sresolve.core.converters.mixture import PosteriorGate, fit_mixture
+from sresolve.core.converters.ogawa import conditional_means, high_frequency_components, posterior_weights
+from sresolve.core.converters.regression import shared_moments
+from sresolve.core.converters.samples import ConverterSize, Samples, TrainingSet
 from sresolve.core.converters.simpls import simpls
+from sresolve.core.converters.zhang import NeighbourGate, mapping_matrices
 from sresolve.settings import METHODS
 
 
@@ -69,7 +73,9 @@ def test_conversion_is_ogawas_equations_3_and_4(blobs):
     joint, source = fit_mixture(*blobs, 5, 1e-3, zero_mean=False), blobs[0][:3, :50]
     to_source = np.eye(3, 4, dtype=np.float32)
     converter = Converter(
-        Projection(to_source, np.zeros(3), 1.0), joint.marginal(3), conditional_maps(joint, to_source)
+        Projection(to_source, np.zeros(3), 1.0),
+        posterior_weights(joint, 3),
+        LinearMaps(conditional_means(joint, to_source)),
     )
     densities = np.exp(log_densities(joint.marginal(3), source))
     expected = sum(
@@ -85,9 +91,17 @@ def test_a_blend_of_the_main_maps_is_the_full_blend_with_lowered_shares(blobs, r
     densities = np.exp(log_densities(gate, blobs[0]))
     shares = np.maximum(densities / densities.max(axis=0) - least, 0)
     expected = np.einsum("mtf,fn,mn->nt", maps, blobs[0], shares / shares.sum(axis=0))
-    converter = Converter(Projection(np.eye(5, dtype=np.float32), np.zeros(5), 1.0), gate, maps, least)
+    converter = Converter(
+        Projection(np.eye(5, dtype=np.float32), np.zeros(5), 1.0), PosteriorGate(gate, least), LinearMaps(maps)
+    )
     np.testing.assert_allclose(converter.predict(blobs[0].T), expected, atol=2e-3)
     assert converter.predict(blobs[0].T[:0]).shape == (0, 2)
+
+
+def test_the_high_pass_filters_are_ogawas(rng):
+    plane, first, second = rng.normal(size=(12, 15)), [0, 0, 1, 0, 0, -1], [0.5, 0, 0, -1, 0, 0, 0.5]
+    expected = [correlate1d(plane, taps, axis)[3:-3, 3:-3] for taps in (first, second) for axis in (1, 0)]
+    np.testing.assert_allclose(high_frequency_components(plane), expected, atol=1e-12)
 
 
 # NIPALS equals SIMPLS only for one target, one component, or full rank.
@@ -115,7 +129,7 @@ def test_coupled_dictionaries_are_principal_component_regression(rng):
     x, y = rng.normal(size=(80, 6)) * np.arange(1, 7), rng.normal(size=(80, 2))
     basis = np.linalg.svd(x)[2][:3].T
     expected = basis @ np.linalg.lstsq(x @ basis, y)[0]
-    np.testing.assert_allclose(principal_components((x.T @ x)[None], (x.T @ y)[None], [3])[0][0], expected, atol=1e-10)
+    np.testing.assert_allclose(mapping_matrices((x.T @ x)[None], (x.T @ y)[None], [3])[0][0], expected, atol=1e-10)
 
 
 def test_shared_moments_are_weighted_sums(rng):
@@ -125,7 +139,7 @@ def test_shared_moments_are_weighted_sums(rng):
 
 
 def test_k_means_follows_scikit_learn(blobs):
-    start, found = (k_means(blobs[0], 4, steps, True, np.random.default_rng(1)) for steps in (0, 5))
+    start, found = (k_means(blobs[0], 4, steps, np.random.default_rng(1), signed=True) for steps in (0, 5))
     expected = KMeans(4, init=start.centres, n_init=1, max_iter=5, tol=0).fit(blobs[0].T)
     np.testing.assert_allclose(found.centres, expected.cluster_centers_, atol=1e-4)
 
@@ -146,31 +160,34 @@ def test_neighbour_selection_is_exact(rng):
 def test_a_hard_gate_applies_the_chosen_map(rng):
     features, maps, centres = (rng.normal(size=shape).astype(np.float32) for shape in ((90, 3), (5, 2, 3), (4, 3)))
     gate = TableGate(Cells(centres, signed=True), np.array([4, 0, 2, 0]))
-    found = Converter(Projection(np.eye(3), np.zeros(3), 1.0), gate, maps).predict(features)
+    found = Converter(Projection(np.eye(3), np.zeros(3), 1.0), gate, LinearMaps(maps)).predict(features)
     np.testing.assert_allclose(found, np.einsum("ntf,nf->nt", maps[gate.labels(features.T)], features), atol=1e-5)
 
 
-def fitted(method, features, targets, plan):
+def fitted(method, form, features, targets, **size):
     samples = samples_of(np.c_[features, np.ones(len(features))], targets)
     training = TrainingSet(samples[:5000], samples[:0], samples[5000:])
-    fit = FITTERS[method](training, np.eye(4, 5, dtype=np.float32), plan, np.random.default_rng(0))
+    fitter = pkgutil.resolve_name(getattr(METHODS[method], form))
+    size = ConverterSize(n_gate_components=4, n_gate_samples=6000, **size)
+    fit = fitter(training, np.eye(4, 5, dtype=np.float32), size, np.random.default_rng(0))
     return fit.converter.predict(samples.features), samples
 
 
-@pytest.mark.parametrize("literal", [False, True])
+@pytest.mark.parametrize("form", ["tuned", "paper"])
 @pytest.mark.parametrize("method", METHODS)
-def test_one_regressor_is_least_squares(rng, method, literal):
+def test_one_regressor_is_least_squares(rng, method, form):
     features = rng.normal(size=(6000, 4)) * 20
     targets = features @ rng.normal(size=(4, 2)) + 3 + rng.normal(size=(6000, 2))
-    found, samples = fitted(method, features, targets, Plan(1, 4, 6000, 3, n_latent=5, literal=literal))
+    found, samples = fitted(method, form, features, targets, n_mixtures=1, n_gate_steps=3, n_latent=5)
     np.testing.assert_allclose(found, samples.features @ np.linalg.lstsq(samples.features, targets)[0], atol=0.1)
 
 
-@pytest.mark.parametrize("literal", [False, True])
+@pytest.mark.parametrize("form", ["tuned", "paper"])
 @pytest.mark.parametrize("method", METHODS)
-def test_each_method_learns_what_one_linear_map_cannot(rng, method, literal):
+def test_each_method_learns_what_one_linear_map_cannot(rng, method, form):
     first_kind = rng.random((6000, 1)) < 0.5
     features = rng.normal(size=(6000, 4)) * np.where(first_kind, [40, 2, 8, 8], [2, 40, 8, 8])
     targets = np.where(first_kind, features[:, 2:], -features[:, 2:])
-    found, _ = fitted(method, features, targets, Plan(6, 4, 6000, 10, n_neighbors=8 if literal else 1, literal=literal))
+    n_neighbors = 8 if form == "paper" else 1
+    found, _ = fitted(method, form, features, targets, n_mixtures=6, n_gate_steps=10, n_neighbors=n_neighbors)
     assert np.square(found - targets).mean() < 0.7 * np.square(targets).mean()

@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ from PIL import Image
 
 import sresolve
 from sresolve.cli import main
-from sresolve.core.imaging import chroma
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.resample import bicubic
-from sresolve.core.raster import Raster
-from sresolve.files.models import read_model, write_model
+from sresolve.core.rendering import chroma
+from sresolve.files.models.archive import read_model, write_model
+from sresolve.files.models.schema import KINDS
 from sresolve.jobs.enlarging import enlarge_frames
 from sresolve.settings import METHODS, Settings
 
@@ -65,7 +67,7 @@ def rewritten(change):
     [
         (lambda: b"", "damaged or not a model"),
         (lambda: (VERSION_1 / "network.npz").read_bytes()[:-300], "damaged or not a model"),
-        (lambda: rewritten(lambda header, _: header.update(version=3)), "format 3.*newer"),
+        (lambda: rewritten(lambda header, _: header.update(version=4)), "format 4.*newer"),
         (lambda: rewritten(lambda _, arrays: arrays.pop("array0")), "damaged"),
         (lambda: rewritten(lambda _, arrays: arrays.update(array0=np.zeros((2, 2)))), "damaged"),
         (lambda: rewritten(lambda _, arrays: arrays["array0"].fill(np.nan)), "not finite"),
@@ -103,3 +105,32 @@ def test_a_trained_model_improves_a_picture_it_has_not_seen(sample_images, pictu
     assert sresolve.psnr(picture, ours) > sresolve.psnr(picture, theirs) + 1
     again = CliRunner().invoke(main, command)
     assert (again.exit_code, "--force" in again.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("name", ["model_v1/network", "model_v1/neighbours", "model_v2/main_maps"])
+def test_an_old_file_can_be_saved_in_the_current_format(picture, tmp_path, name):
+    old = Path(__file__).parent / f"{name}.npz"
+    write_model(read_model(old), tmp_path / "new.npz")
+    first, second = (sresolve.upscale(picture[:32, :32], model=path) for path in (old, tmp_path / "new.npz"))
+    assert np.array_equal(first, second)
+
+
+def test_the_schema_leaves_no_field_out():
+    for own_class, keys in KINDS.values():
+        assert {getattr(key, "attribute", key) for key in keys.values()} == {field.name for field in fields(own_class)}
+
+
+def test_a_report_gives_the_models_own_settings(picture, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(picture).save("in.png")
+    for line in ("a.png --preset paper --method mlm --save-model m.npz", "b.png --model m.npz --report r.json"):
+        assert CliRunner().invoke(main, f"upscale in.png {line}").exit_code == 0
+    settings = json.loads(Path("r.json").read_text())[0]["settings"]
+    assert (settings["preset"], settings["method"], settings["pretrained"]) == ("paper", "mlm", False)
+
+
+def test_a_report_gives_the_strength_that_is_applied(sample_images):
+    brick = Raster(np.atleast_3d(Image.open(sample_images / "brick.png").crop((0, 0, 200, 200))))
+    done = enlarge_frames([brick], [(400, 400)], Settings(kernel="bicubic"))
+    (correction,) = done.model.steps[0].corrections
+    assert done.findings.validation[0].strength == correction.strength <= 0.6

@@ -1,7 +1,7 @@
 """The NumPy inference against plain convolutions of the stored weights, and what the estimator finds."""
 
 import io
-from dataclasses import replace
+from dataclasses import asdict, replace
 from importlib.resources import files
 
 import numpy as np
@@ -13,15 +13,15 @@ from scipy.special import expit, softmax
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.kernel import Kernel
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.resample import resize
-from sresolve.core.imaging.simulate import degrade
-from sresolve.core.pretrained import network
-from sresolve.core.pretrained.conditions import LEVEL, N_CONDITIONS, conditions
-from sresolve.core.pretrained.estimator import scores
-from sresolve.core.pretrained.layers import Convolution, spectra_of, stacked, sweeps
-from sresolve.core.raster import Raster
+from sresolve.core.network import filters as network
+from sresolve.core.network.conditions import LEVEL, N_CONDITIONS, conditions
+from sresolve.core.network.estimator import scores
+from sresolve.core.network.layers import Convolution, spectra_of, sweeps
 from sresolve.files.weights import bundled_weights
 from sresolve.jobs.enlarging import describe_degradation
+from sresolve.jobs.simulate import degrade
 from sresolve.settings import Settings
 
 DAMAGED = Degradation(Kernel.named("box", 0.3), 3.0, replace(JpegDamage.of_quality(60), origin=(3, 6)))
@@ -99,7 +99,7 @@ def test_inference_is_the_plain_network_less_its_answer_to_a_flat_picture(camera
 def test_a_layer_is_a_correlation_at_any_height(rows):
     rng = np.random.default_rng(rows)
     planes, filters = (rng.normal(size=s).astype(np.float32) for s in ((4, rows, 3 * rng.integers(1, 6)), (5, 4, 3, 3)))
-    found = Convolution(spectra_of(stacked(filters)), None, planes.shape[2])(planes.transpose(1, 2, 0).copy())
+    found = Convolution(spectra_of(filters), None, planes.shape[2])(planes.transpose(1, 2, 0).copy())
     np.testing.assert_allclose(found[:, :-2].transpose(2, 0, 1), layer(planes, filters), atol=1e-4)
 
 
@@ -118,7 +118,7 @@ def test_sweeps_equal_whole_layers_in_turn(rows, depth):
     def source(span, out):
         out[...] = planes[:, span].transpose(1, 2, 0)
 
-    for span, part in sweeps(source, (rows, cols), [spectra_of(stacked(one)) for one in filters], floors):
+    for span, part in sweeps(source, (rows, cols), [spectra_of(one) for one in filters], floors):
         found[span] = part
     np.testing.assert_allclose(found[:, : expected.shape[2]].transpose(2, 0, 1), expected, atol=2e-3)
 
@@ -156,7 +156,7 @@ def test_the_bundled_weights_stay_under_five_megabytes():
 
 
 def diagnosis(pixels, **options):
-    return describe_degradation([Raster(np.atleast_3d(pixels))], Settings(**options))
+    return asdict(describe_degradation([Raster(np.atleast_3d(pixels))], Settings(**options)))
 
 
 @pytest.mark.parametrize(("blur", "noise"), [(0, 0), (1.4, 0), (2.1, 0), (0, 4), (0, 9)])

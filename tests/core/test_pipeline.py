@@ -6,8 +6,8 @@ from PIL import Image
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import sresolve
-from sresolve.core import rendering
 from sresolve.core.imaging.resample import bicubic
+from sresolve.core.rendering import frame
 from sresolve.settings import METHODS, PRESETS
 
 
@@ -32,7 +32,7 @@ def test_any_array_keeps_its_dtype_layout_and_brightness(astronaut, seed):
     white = 1 if dtype.kind == "f" else np.iinfo(dtype).max
     picture = (values * white).astype(dtype)
     before = picture.copy()
-    options = {"method": rng.choice(METHODS), "preset": rng.choice(PRESETS), "pretrained": rng.random() < 0.5}
+    options = {"method": rng.choice(list(METHODS)), "preset": rng.choice(PRESETS), "pretrained": rng.random() < 0.5}
     result = sresolve.upscale(picture, scale, **options)
     assert result.shape == (int(rows * scale + 0.5), int(cols * scale + 0.5), *picture.shape[2:])
     assert result.dtype == dtype
@@ -68,7 +68,7 @@ def test_no_scale_shifts_the_picture(scale, pretrained):
 def test_sections_leave_no_seam(astronaut, monkeypatch, options):
     picture = np.dstack([astronaut[:130, :150], (disc(150, 60)[:130] * 255).astype(np.uint8)])
     whole = sresolve.upscale(picture, preset="fast", **options).astype(int)
-    monkeypatch.setattr(rendering, "SECTION_PIXELS", 100_000)
+    monkeypatch.setattr(frame, "SECTION_PIXELS", 100_000)
     assert np.abs(sresolve.upscale(picture, preset="fast", **options) - whole).max() <= 1
 
 
@@ -160,6 +160,14 @@ def test_alpha_and_colour_edges_come_out_sharper_than_bicubics(kind, pretrained)
     assert ours > theirs + 4
 
 
+@pytest.mark.parametrize("name", ["mixtures", "patch_size", "latent", "neighbors", "seed", "threads", "jpeg_quality"])
+def test_a_whole_number_may_be_a_float(astronaut, name):
+    def enlarged(value):
+        return sresolve.upscale(astronaut[:40, :40], 2, "omlm", "fast", pretrained=False, **{name: value})
+
+    assert np.array_equal(enlarged(4.0), enlarged(4))
+
+
 def test_one_bit_arrays_stay_one_bit():
     result = sresolve.upscale(disc(32, 10) > 0.5)
     assert result.dtype == bool
@@ -177,6 +185,8 @@ def test_one_bit_arrays_stay_one_bit():
         (np.zeros((4, 4)), {"scale": 1}, "above 1"),
         (np.zeros((4, 4)), {"method": "cnn"}, "choose from"),
         (np.zeros((4, 4)), {"mixtures": 2.5}, "whole number"),
+        (np.zeros((4, 4)), {"mixtures": "4"}, "whole number"),
+        (np.zeros((4, 4)), {"seed": np.nan}, "whole number"),
         (np.zeros((4, 4)), {"kernel": np.zeros((3, 3))}, "positive sum"),
     ],
 )

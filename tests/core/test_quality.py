@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 
 import sresolve
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.resample import bicubic
-from sresolve.core.imaging.simulate import degrade
 from sresolve.core.metrics.convention import luma
-from sresolve.core.raster import Raster
 from sresolve.jobs.enlarging import enlarge_frames
+from sresolve.jobs.simulate import degrade
 from sresolve.settings import Settings
 
 STREAK = tuple(map(tuple, np.eye(5) + 0.3 * np.eye(5, k=1) + 0.3 * np.eye(5, k=-1)))

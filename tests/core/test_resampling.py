@@ -8,13 +8,13 @@ from PIL import Image
 from scipy import ndimage
 
 from sresolve.core.imaging import resample
-from sresolve.core.imaging.back_projection import back_project
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage, compress
 from sresolve.core.imaging.kernel import Kernel
-from sresolve.core.imaging.simulate import degrade
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.tiles import TURNS, add_windows, mean_over_turns, sliding, turned
-from sresolve.core.raster import Raster
+from sresolve.core.rendering.back_projection import back_project
+from sresolve.jobs.simulate import degrade
 from sresolve.settings import Settings
 
 INNER = np.s_[12:-12, 12:-12]  # Pillow treats borders differently

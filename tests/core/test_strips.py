@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 from scipy.ndimage import correlate
 
-from sresolve.core.imaging.chroma import GuidedChroma
+from sresolve.core.correction.restraint import restrain
 from sresolve.core.imaging.degradation import Degradation
-from sresolve.core.imaging.restraint import restrain
+from sresolve.core.rendering.chroma import GuidedChroma
 
 
 def resized(plane, shape, method):
@@ -32,7 +32,7 @@ def test_restraint_cuts_a_large_correction_to_its_share_and_leaves_a_small_one(s
     trusted = resized(low, shape, Image.Resampling.BICUBIC) + added
     for size, allowed in ((0.1, 0.1), (0.5, 0.2), (8, 0.2)):
         corrected = trusted + size * correction
-        restrain(corrected, low, trusted, share=0.2**2)
+        restrain(corrected, low, trusted, max_energy_ratio=0.2**2)
         np.testing.assert_allclose(
             (corrected - trusted)[15:-15, 15:-15], allowed * correction[15:-15, 15:-15], atol=0.01
         )

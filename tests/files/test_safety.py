@@ -10,7 +10,7 @@ from PIL import Image
 
 from sresolve.errors import SresolveError
 from sresolve.files.atomic import check_destination, write_atomically
-from sresolve.files.images import Source, read_image
+from sresolve.files.images import OpenedImage, read_image
 
 EXTENSIONS = ["png", "jpg", "tif", "webp", "avif", "bmp", "gif"]
 
@@ -61,7 +61,7 @@ def test_a_name_means_only_a_file(double, name):
 )
 def test_limits_are_checked_before_decoding(double, monkeypatch, width, output, options, message):
     Image.new("L", (width, 1)).save("in.png")
-    monkeypatch.delattr(Source, "decode")
+    monkeypatch.delattr(OpenedImage, "decode")
     with pytest.raises(SresolveError, match=message):
         double("in.png", output, **options)
 

@@ -13,9 +13,9 @@ import numpy as np
 from PIL import Image
 
 from sresolve.core.arrays import Array, Size
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.metrics.convention import Convention, luma, score
 from sresolve.core.parallel import workers
-from sresolve.core.raster import Raster
 from tools.benchmark.bench import Bench
 from tools.benchmark.contenders import entry, lanczos, ours
 from tools.benchmark.timing import Check, Entry, Race, command, race, time_call

@@ -13,11 +13,11 @@ import numpy as np
 from PIL import Image
 
 from sresolve.core.arrays import Array
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.resample import bicubic
 from sresolve.core.metrics import psnr
 from sresolve.core.metrics.convention import luma
 from sresolve.core.parallel import available_cores, workers
-from sresolve.core.raster import Raster
 from sresolve.jobs.enlarging import enlarge_frames
 from sresolve.settings import Settings, output_size
 from tools.benchmark.pictures import Case
@@ -40,7 +40,7 @@ def ours(**options: Any) -> Upscaler:
     def upscale(pixels: Array, scale: float) -> Result:
         size = output_size(pixels.shape[:2], scale)
         done = enlarge_frames([Raster(np.atleast_3d(pixels))], [size], Settings(**options))
-        return Result(done.frames[0], {"stages": done.findings["stages"], "stage seconds": done.seconds})
+        return Result(done.frames[0], {"stages": done.findings.stages, "stage seconds": done.seconds})
 
     return upscale
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from sresolve.core.converters.mixture import Mixture
+from sresolve.core.network.layers import STEP, spectra_of, sweeps
 from sresolve.core.parallel import available_cores, run, workers
-from sresolve.core.pretrained.layers import STEP, spectra_of, stacked, sweeps
 from tools.benchmark.bench import Bench
 from tools.benchmark.timing import Entry, Lap, Race, race, time_call
 
@@ -21,7 +21,7 @@ def peak(bench: Bench) -> Iterator[Race]:
     rng = np.random.default_rng(0)
     side, width, depth, rows, cols, n_mixtures, n_dims, n_points = 1024, 32, 12, 240, 507, 32, 14, 64 * 192
     matrix, points = rng.random((side, side), np.float32), rng.standard_normal((n_dims, n_points), np.float32)
-    layer = spectra_of(stacked(rng.random((width, width, 3, 3)) / (4.5 * width)))
+    layer = spectra_of(rng.random((width, width, 3, 3)) / (4.5 * width))
     n_bands = (rows + depth - 1) * depth / STEP
 
     def network() -> np.ndarray:

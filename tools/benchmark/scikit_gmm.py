@@ -10,10 +10,10 @@ from scipy.stats import multivariate_normal
 from sklearn.mixture import GaussianMixture
 
 from sresolve.core.arrays import Array, Floats, to_dtype
-from sresolve.core.imaging.paper_features import PaperFeatures
+from sresolve.core.correction.correction import Correction
+from sresolve.core.correction.paper_features import PaperFeatures
 from sresolve.core.imaging.resample import resize
 from sresolve.core.imaging.tiles import windows
-from sresolve.core.stage import Stage
 from tools.benchmark.contenders import Result
 
 PATCH_SIZE, N_MIXTURES = 3, 12
@@ -47,5 +47,5 @@ def upscale(pixels: Array, scale: float) -> Result:
     source = layout.features(reduced, blurred, whole)[:, :-1]
     target = windows(plane - blurred, whole, PATCH_SIZE).reshape(PATCH_SIZE**2, -1).T
     joint = GaussianMixture(N_MIXTURES, reg_covar=1e-3, random_state=0).fit(np.hstack([source, target]).astype(float))
-    enlarged = Stage(layout, ConditionalMean(joint)).apply(plane, resize(plane, (rows * factor, cols * factor)))
+    enlarged = Correction(layout, ConditionalMean(joint)).apply(plane, resize(plane, (rows * factor, cols * factor)))
     return Result(to_dtype(enlarged, pixels.dtype), {"EM steps": joint.n_iter_})

@@ -14,7 +14,7 @@ from sresolve.core.arrays import Array, Floats
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.kernel import Kernel
-from sresolve.core.pretrained.conditions import CRISP_BLUR, CRISP_NOISE, MOST_BLUR, is_crisp
+from sresolve.core.network.conditions import CRISP_BLUR, CRISP_NOISE, MOST_BLUR, is_crisp
 from sresolve.settings import KERNELS
 from tools.training.drawings import SIDE, drawing
 

@@ -1,4 +1,4 @@
-"""The filter network in PyTorch. `sresolve.core.pretrained.network` describes it and runs it."""
+"""The filter network in PyTorch. `sresolve.core.network.filters` describes it and runs it."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from torch.nn import Linear, Parameter, ParameterDict
 from torch.nn.functional import conv2d, pixel_shuffle, silu
 
 from sresolve.core.imaging.degradation import Degradation
-from sresolve.core.imaging.jpeg import BLOCK, JpegDamage
+from sresolve.core.imaging.jpeg import BLOCK, JpegDamage, origin_from
 from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.imaging.resample import resize
-from sresolve.core.pretrained.conditions import LEVEL, N_CONDITIONS, SCALES, conditions
-from sresolve.core.pretrained.network import Weights
+from sresolve.core.network.conditions import LEVEL, N_CONDITIONS, SCALES, conditions
+from sresolve.core.network.layers import Weights
 from tools.training.corpus import Corpus, any_case, one_behind
 from tools.training.loop import Trainable
 
@@ -77,7 +77,7 @@ class Enlarger(Trainable):
         windows = low[:, 0].unfold(1, self.window, 1).unfold(2, self.window, 1).flatten(3)
         features = windows @ _zero_sum(first).T
         if degradation.jpeg:
-            origin = degradation.jpeg.seen_from(self.window // 2, self.window // 2).origin
+            origin = origin_from((self.window // 2,) * 2, degradation.origin)
             rows, cols = ((torch.arange(n) - at) % BLOCK for n, at in zip(features.shape[1:3], origin, strict=True))
             features = features * (1 + self.grid.T[rows[:, None] * BLOCK + cols])
         features = (features + biases[0]).relu_().permute(0, 3, 1, 2)
@@ -117,10 +117,7 @@ class Enlarger(Trainable):
         low = np.stack([one_behind(degradation, rng).apply(crop, scale, rng) for crop in high]).clip(0, 255)
         wanted = _shaved(torch.from_numpy(high - resize(low, (side, side))), (_MARGIN + _RIM) * scale)
         skipped = _MARGIN - self.window // 2
-        if degradation.jpeg:
-            degradation = Degradation(
-                degradation.kernel, degradation.noise, degradation.jpeg.seen_from(skipped, skipped)
-            )
+        degradation = degradation.with_origin(origin_from((skipped, skipped), degradation.origin))
         found = _shaved(self(_shaved(torch.from_numpy(low), skipped)[:, None], degradation, scale)[:, 0], _RIM * scale)
         return (found - wanted).square().mean((1, 2)), wanted.square().mean((1, 2))
 

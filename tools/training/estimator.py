@@ -1,4 +1,4 @@
-"""The degradation estimator in PyTorch. `sresolve.core.pretrained.estimator` describes it and runs it."""
+"""The degradation estimator in PyTorch. `sresolve.core.network.estimator` describes it and runs it."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from torch.nn.functional import cross_entropy, silu
 from sresolve.core.arrays import Floats
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.kernel import Kernel
-from sresolve.core.pretrained.conditions import FREQUENCIES, MOST_BLUR, N_CONDITIONS, RESPONSE_GAIN, conditions
-from sresolve.core.pretrained.evidence import CANDIDATES, NOISES, PATCH, telling_patches
+from sresolve.core.network.conditions import FREQUENCIES, MOST_BLUR, N_CONDITIONS, RESPONSE_GAIN, conditions
+from sresolve.core.network.evidence import CANDIDATES, NOISES, PATCH, telling_patches
 from sresolve.settings import KERNELS
 from tools.training.corpus import Corpus, random_damage, random_scale
 from tools.training.drawings import SIDE, gradient

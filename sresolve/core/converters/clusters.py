@@ -1,20 +1,16 @@
-"""k-means, and the gates that pick one regressor for each point. Points are columns: (n_dims, n_points)."""
+"""k-means, and the gate that picks one map for each point. Points are columns: (n_dims, n_points)."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Floats, Indices
+from sresolve.core.converters.maps import LinearMaps
 
-if TYPE_CHECKING:
-    from scipy.spatial import KDTree
-
-_CHUNK_DISTANCES = 1 << 18
+_CHUNK_DISTANCES = 1 << 18  # that fit in the cache
 
 
 @dataclass(frozen=True)
@@ -25,6 +21,7 @@ class Cells:
     signed: bool
 
     def labels(self, points: Floats) -> Indices:
+        # The nearest centre c has the largest x . c - |c|^2 / 2.
         halves = np.square(self.centres).sum(axis=1) / 2
 
         def nearest(span: slice) -> Indices:
@@ -39,7 +36,7 @@ class Cells:
         return np.concatenate(parallel.run(nearest, spans))
 
 
-def k_means(points: Floats, n_cells: int, steps: int, signed: bool, rng: np.random.Generator) -> Cells:
+def k_means(points: Floats, n_cells: int, steps: int, rng: np.random.Generator, *, signed: bool) -> Cells:
     """Lloyd's algorithm from random points. Cells that end up empty are dropped."""
     cells = Cells(points.T[rng.permutation(points.shape[1])[:n_cells]], signed)
     for _ in range(steps):
@@ -59,40 +56,20 @@ def one_hot(labels: Indices, count: int) -> Floats:
 
 @dataclass(frozen=True)
 class TableGate:
-    """Each cell names its regressor."""
+    """Each cell names its map."""
 
     cells: Cells
     choices: Indices  # (n_cells,)
+
+    @classmethod
+    def one_map_each(cls, cells: Cells) -> TableGate:
+        return cls(cells, np.arange(len(cells.centres)))
+
+    def apply(self, maps: LinearMaps, features: Floats, points: Floats) -> Floats:
+        return maps.choose(features, self.labels(points))
 
     def labels(self, points: Floats) -> Indices:
         return self.choices[self.cells.labels(points)]
 
     def shares(self, points: Floats) -> Floats:
         return one_hot(self.labels(points), int(self.choices.max()) + 1)
-
-
-@dataclass(frozen=True)
-class NeighbourGate:
-    """The regressor with the least error over the nearest references, the nearer counting more (Zhang et al.)."""
-
-    references: Floats  # (n_references, n_dims): the leading coordinates alone
-    errors: Floats  # (n_references, n_regressors)
-    n_neighbors: int
-
-    @cached_property
-    def _tree(self) -> KDTree:
-        from scipy.spatial import KDTree  # slow to import, and only the paper preset's omlm needs it
-
-        return KDTree(self.references, leafsize=32)
-
-    def labels(self, points: Floats) -> Indices:
-        ranks = np.arange(min(self.n_neighbors, len(self.references))) + 1
-        neighbours = np.asarray(self._tree.query(points[: self.references.shape[1]].T, ranks.tolist())[1])
-        return least_error(self.errors, neighbours)
-
-
-def least_error(errors: Floats, neighbours: Indices) -> Indices:
-    """For each row of `neighbours`, nearest first, the regressor with the least rank-weighted error."""
-    ranks = np.arange(neighbours.shape[1], 0, -1, dtype=errors.dtype)
-    choices: Indices = (ranks @ errors[neighbours]).argmin(axis=1)
-    return choices

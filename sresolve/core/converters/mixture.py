@@ -13,8 +13,9 @@ import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Floats, Indices
+from sresolve.core.converters.maps import LinearMaps
 
-_CHUNK_TERMS = 1 << 20
+_CHUNK_TERMS = 1 << 20  # that fit in the cache
 _LEAST_LOG = np.float32(-30)  # keeps subnormal numbers, which are slow, out of the products
 
 
@@ -66,6 +67,22 @@ class Mixture:
         return components, columns, shares
 
 
+@dataclass(frozen=True)
+class PosteriorGate:
+    """Blends the maps by a mixture's posteriors."""
+
+    mixture: Mixture
+    least_share: float = 0.0  # of a sample's largest; the maps with less are left out
+
+    def apply(self, maps: LinearMaps, features: Floats, points: Floats) -> Floats:
+        if self.least_share:
+            return maps.blend_few(features, *self.mixture.main_shares(points, self.least_share))
+        return maps.blend(features, self.shares(points))
+
+    def shares(self, points: Floats) -> Floats:
+        return self.mixture.shares(points)
+
+
 def quadratic_terms(points: Floats) -> Floats:
     """The upper triangle of [x; 1] [x; 1]', row by row, for each point."""
     n_dims, n_points = points.shape
@@ -111,10 +128,12 @@ def _maximise(sums: Floats, n_dims: int, floor: float, zero_mean: bool) -> Mixtu
 
 def _softmax(logs: Floats) -> Floats:
     logs -= logs.max(axis=0)
-    np.exp(np.maximum(logs, np.full(logs.shape[1], _LEAST_LOG), out=logs), out=logs)
+    np.maximum(logs, np.full(logs.shape[1], _LEAST_LOG), out=logs)  # a row is quicker here than a scalar
+    np.exp(logs, out=logs)
     logs *= 1 / logs.sum(axis=0)
     return logs
 
 
 def _spans(points: Floats) -> list[slice]:
-    return parallel.spans(points.shape[1], 2 * _CHUNK_TERMS // (len(points) + 1) ** 2) or [slice(0)]
+    n_dims, n_points = points.shape
+    return parallel.spans(n_points, 2 * _CHUNK_TERMS // (n_dims + 1) ** 2) or [slice(0)]

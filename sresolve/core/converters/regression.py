@@ -10,24 +10,35 @@ import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Floats
-from sresolve.core.converters.clusters import TableGate
 from sresolve.core.converters.converter import Converter, Fit, Gate, Projection, principal_axes
-from sresolve.core.converters.mixture import Mixture
-from sresolve.core.converters.samples import Plan, Samples, TrainingSet
+from sresolve.core.converters.maps import LinearMaps
+from sresolve.core.converters.samples import Samples, TrainingSet
 
 # From X'X, X'Y and latent counts to the coefficients at each count.
 Solver = Callable[[Floats, Floats, Sequence[int]], list[Floats]]
 
 _LEAST_SHARE = 0.03  # a smaller share of a sample changes a map too little to pay for its products
-_SHRINKAGES = (0.03, 0.1, 0.3, 1.0, 3.0)  # the global regression's weight, in average parts
-_RELATED_WEIGHTS = (0.15, 1.0)
-_WHITENING = 0.5
+_CHUNKS_AT_ONCE = 16  # bounds the memory that waiting results take
+_RIDGE = 1e-7  # of the largest variance: only enough to keep the equations solvable
+
+
+@dataclass(frozen=True)
+class Regularisation:
+    """The choices that the held-out samples decide between."""
+
+    shrinkages: tuple[float, ...]  # the global regression's weight in each map, in average parts of the gate
+    related_weights: tuple[float, ...]  # of the related samples, beside the own ones
+    whitening: float  # how far the features' variances are evened out before a latent basis is chosen; 0 to 1
+
+
+UNREGULARISED = Regularisation(shrinkages=(0.0,), related_weights=(1.0,), whitening=0)
+VALIDATED = Regularisation(shrinkages=(0.03, 0.1, 0.3, 1.0, 3.0), related_weights=(0.15, 1.0), whitening=0.5)
 
 
 @dataclass(frozen=True)
 class Moments:
-    xx: Floats  # (n_regressors, n_features, n_features)
-    xy: Floats  # (n_regressors, n_features, n_targets)
+    xx: Floats  # (n_maps, n_features, n_features)
+    xy: Floats  # (n_maps, n_features, n_targets)
 
     def plus(self, other: Moments, weight: float = 1.0) -> Moments:
         return Moments(self.xx + weight * other.xx, self.xy + weight * other.xy)
@@ -37,12 +48,12 @@ class Moments:
         return float(np.vdot(coefficients, self.xx @ coefficients - 2 * self.xy))
 
 
-def shared_moments(samples: Samples, shares: Floats, least_share: float = _LEAST_SHARE) -> Floats:
-    """(n_regressors, n, n) second moments of [features, targets], each sample counting by its share."""
+def shared_moments(samples: Samples, shares: Floats) -> Floats:
+    """(n_maps, n, n) second moments of [features, targets], each sample counting by its share."""
     joint = np.concatenate([samples.features, samples.targets], axis=1)
     moments = np.empty((len(shares), joint.shape[1], joint.shape[1]), np.float32)
     for moment, share in zip(moments, shares, strict=True):
-        chosen = np.flatnonzero(share > least_share)
+        chosen = np.flatnonzero(share > _LEAST_SHARE)
         rows = joint.take(chosen, axis=0)
         rows *= np.sqrt(share[chosen] * samples.weights[chosen])[:, None]
         np.matmul(rows.T, rows, out=moment)
@@ -52,70 +63,81 @@ def shared_moments(samples: Samples, shares: Floats, least_share: float = _LEAST
 def gather_moments(training: TrainingSet, of_chunk: Callable[[Samples], Floats]) -> list[Moments]:
     """For each part of the training set, the sum of `of_chunk` over it."""
     n_targets = training.own.targets.shape[1]
-    chunks = [(index, chunk) for index, part in enumerate(training) for chunk in part.chunks()]
+    chunks = [chunk for part in training for chunk in part.chunks()]
+    owners = [index for index, part in enumerate(training) for _ in part.chunks()]
     sums: dict[int, Floats] = {}
-    for batch in parallel.spans(len(chunks), 16):  # bounds the memory that waiting results take
-        for (index, _), joint in zip(chunks[batch], parallel.run(lambda c: of_chunk(c[1]), chunks[batch]), strict=True):
-            sums[index] = sums.get(index, 0) + joint.astype(float)
-    return [Moments(s[:, :-n_targets, :-n_targets], s[:, :-n_targets, -n_targets:]) for s in sums.values()]
+    for batch in parallel.spans(len(chunks), _CHUNKS_AT_ONCE):
+        for owner, joint in zip(owners[batch], parallel.run(of_chunk, chunks[batch]), strict=True):
+            sums[owner] = sums.get(owner, 0) + joint.astype(float)
+    features, targets = slice(None, -n_targets), slice(-n_targets, None)
+    return [Moments(joint[:, features, features], joint[:, features, targets]) for joint in sums.values()]
 
 
-def gated_moments(training: TrainingSet, projection: Projection, gate: Mixture | TableGate) -> list[Moments]:
-    return gather_moments(training, lambda chunk: shared_moments(chunk, gate.shares(projection(chunk.features))))
-
-
-def principal_components(xx: Floats, xy: Floats, latent_counts: Sequence[int]) -> list[Floats]:
-    """Zhang Eqs. 2-5: B_l is the leading eigenvectors, and B_h the least squares on their codes."""
-    variances, low_dictionary = principal_axes(xx, max(latent_counts))
-    high_dictionary = low_dictionary.mT @ xy / variances[..., None]
-    return [low_dictionary[..., :count] @ high_dictionary[:, :count] for count in latent_counts]
+def gated_moments(training: TrainingSet, projection: Projection, shares: Callable[[Floats], Floats]) -> list[Moments]:
+    """`shares` takes projected points to (n_maps, n_points)."""
+    return gather_moments(training, lambda chunk: shared_moments(chunk, shares(projection(chunk.features))))
 
 
 @dataclass(frozen=True)
 class Regression:
-    maps: Floats  # (n_regressors, n_targets, n_features)
-    trial_maps: Floats
+    matrices: Floats  # (n_maps, n_targets, n_features)
+    trial_matrices: Floats  # without the held-out samples
     n_latent: int
     shrinkage: float
 
-    def behind(self, projection: Projection, gate: Gate, least_share: float = 0.0) -> Fit:
-        shape = -1, self.maps.shape[1], projection.matrix.shape[1]
-        final, trial = (
-            Converter(projection, gate, maps.reshape(shape), least_share) for maps in (self.maps, self.trial_maps)
-        )
+    def with_gate(self, projection: Projection, gate: Gate) -> Fit:
+        final = Converter(projection, gate, LinearMaps(self.matrices))
+        trial = Converter(projection, gate, LinearMaps(self.trial_matrices))
         return Fit(final, trial, self.n_latent, self.shrinkage)
 
 
-def regress(parts: Sequence[Moments], plan: Plan, solver: Solver | None = None, most_latent: int = 4096) -> Regression:
-    """Each map is the global one plus a shrunken correction, found by `solver` or else by least squares."""
-    whitening = _whitening(parts, 0 if plan.literal else _WHITENING)
+def regress(
+    parts: Sequence[Moments],
+    regularisation: Regularisation,
+    solver: Solver | None,
+    n_latent: int | None,
+    max_latent: int = 4096,
+) -> Regression:
+    """By `solver`, or else by least squares. Without `n_latent`, the held-out samples choose it."""
+    whitening = _whitening(parts, regularisation.whitening)
     own, related, held_out = (Moments(whitening.T @ part.xx @ whitening, whitening.T @ part.xy) for part in parts)
     n_features = len(whitening)
 
-    def solve(moments: Moments, shrinkage: float, counts: Sequence[int] = (n_features,)) -> list[Floats]:
-        ridge = np.eye(n_features) * 1e-7
-        overall: Floats | float = 0.0
-        if shrinkage:
-            overall = np.linalg.solve(moments.xx.sum(axis=0) + ridge, moments.xy.sum(axis=0))
-            moments = Moments(moments.xx, moments.xy - moments.xx @ overall)
-            ridge = ridge + shrinkage * moments.xx.mean(axis=0)
-        partial = [count for count in counts if count < n_features]
-        found = solver(moments.xx + ridge, moments.xy, partial) if solver and partial else []
-        if len(found) < len(counts):
-            found.append(np.linalg.solve(moments.xx + ridge, moments.xy))
-        return [overall + correction for correction in found]
+    def held_out_error(choice: tuple[float, float]) -> float:
+        related_weight, shrinkage = choice
+        (coefficients,) = _solve(own.plus(related, related_weight), shrinkage, None, [n_features])
+        return held_out.excess_error(coefficients)
 
-    weight, shrinkage = 1.0, 0.0
-    if not plan.literal:
-        options = list(product(_RELATED_WEIGHTS if related.xx.any() else (1.0,), _SHRINKAGES))
-        errors = parallel.run(lambda o: held_out.excess_error(solve(own.plus(related, o[0]), o[1])[0]), options)
-        weight, shrinkage = options[int(np.argmin(errors))]
-    training = own.plus(related, weight)
-    counts = _latent_counts(plan, n_features, most_latent) if solver else [n_features]
-    trials, finals = parallel.run(lambda m: solve(m, shrinkage, counts), [training, training.plus(held_out)])
+    related_weights = regularisation.related_weights if related.xx.any() else (1.0,)
+    choices = list(product(related_weights, regularisation.shrinkages))
+    errors = parallel.run(held_out_error, choices) if len(choices) > 1 else [0.0]
+    related_weight, shrinkage = choices[int(np.argmin(errors))]
+
+    training = own.plus(related, related_weight)
+    counts = _latent_counts(n_latent, n_features, max_latent) if solver else [n_features]
+    trials, finals = parallel.run(
+        lambda moments: _solve(moments, shrinkage, solver, counts), [training, training.plus(held_out)]
+    )
     best = int(np.argmin([held_out.excess_error(trial) for trial in trials]))
-    maps, trial_maps = ((whitening @ found[best]).mT.astype(np.float32, order="C") for found in (finals, trials))
-    return Regression(maps, trial_maps, counts[best], shrinkage)
+    final, trial = ((whitening @ found[best]).mT.astype(np.float32, order="C") for found in (finals, trials))
+    return Regression(final, trial, counts[best], shrinkage)
+
+
+def _solve(moments: Moments, shrinkage: float, solver: Solver | None, latent_counts: Sequence[int]) -> list[Floats]:
+    """The coefficients at each latent count. With shrinkage, each map is the global one plus a penalised change."""
+    xx, xy = moments.xx, moments.xy
+    n_features = xx.shape[-1]
+    penalty = np.eye(n_features) * _RIDGE
+    overall: Floats | float = 0.0
+    if shrinkage:
+        overall = np.linalg.solve(xx.sum(axis=0) + penalty, xy.sum(axis=0))
+        xy = xy - xx @ overall
+        penalty = penalty + shrinkage * xx.mean(axis=0)
+    truncated = [count for count in latent_counts if count < n_features]
+    changes = solver(xx + penalty, xy, truncated) if solver and truncated else []
+    if n_features in latent_counts:
+        changes.append(np.linalg.solve(xx + penalty, xy))
+    return [overall + change for change in changes]
 
 
 def _whitening(parts: Sequence[Moments], power: float) -> Floats:
@@ -127,8 +149,9 @@ def _whitening(parts: Sequence[Moments], power: float) -> Floats:
     return whitening
 
 
-def _latent_counts(plan: Plan, n_features: int, most: int) -> list[int]:
-    if plan.n_latent:
-        return [min(plan.n_latent, n_features)]
+def _latent_counts(n_latent: int | None, n_features: int, max_latent: int) -> list[int]:
+    """The one that is asked for, or else counts half an octave apart, and all the features."""
+    if n_latent:
+        return [min(n_latent, n_features)]
     ladder = np.unique(np.rint(2 ** np.arange(1, 12, 0.5)).astype(int))
-    return [*ladder[(ladder < n_features) & (ladder <= most)].tolist(), n_features]
+    return [*ladder[(ladder < n_features) & (ladder <= max_latent)].tolist(), n_features]

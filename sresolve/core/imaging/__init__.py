@@ -1,1 +1,1 @@
-"""Operations on planes: resampling, colour, degradation, training pairs and features."""
+"""Resampling, kernels, JPEG and colour: what all the other parts share."""

@@ -8,11 +8,11 @@ import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import GREY_WEIGHTS, Array, Floats, full_scale, to_dtype
-from sresolve.core.raster import Raster
+from sresolve.core.imaging.raster import Raster
 from sresolve.errors import SresolveError
 
-_STRIP_PIXELS = 1 << 16
-_RANGE_SAMPLES = 1 << 18
+_STRIP_PIXELS = 1 << 16  # that fit in the cache
+_RANGE_SAMPLES = 1 << 18  # enough for the percentiles below
 _OUTLIERS = 0.02  # percent at each end, such as hot pixels, that do not set the range
 _MOST_OVERSHOOT = 256  # ... unless they lie this many ranges away
 
@@ -20,6 +20,17 @@ _MOST_OVERSHOOT = 256  # ... unless they lie this many ranges away
 def luma_weights(n_colours: int) -> Floats:
     """BT.601 for RGB, else the mean."""
     return np.array(GREY_WEIGHTS) if n_colours == 3 else np.full(n_colours, 1 / n_colours)
+
+
+def luma_noise_gain(n_colours: int) -> float:
+    """From independent noise in each channel to noise in luma."""
+    return float(np.linalg.norm(luma_weights(n_colours)))
+
+
+def analysis_matrix(n_colours: int) -> Floats:
+    """From channels to planes: luma, then each channel but the weightiest less luma."""
+    weights = luma_weights(n_colours)
+    return np.vstack([weights, np.delete(np.eye(n_colours) - weights, weights.argmax(), axis=0)])
 
 
 @dataclass(frozen=True)
@@ -36,19 +47,12 @@ class Colours:
     def of(cls, frame: Raster) -> Colours:
         """8-bit pixels keep their scale. Any others are spread over it, so quality does not depend on their range."""
         black, white = (0.0, 255.0) if frame.pixels.dtype == np.uint8 else _value_range(frame)
-        n_colours = frame.pixels.shape[2] - frame.has_alpha
-        return cls(n_colours, frame.has_alpha, frame.pixels.dtype, black, white / 255 - black / 255)
-
-    @property
-    def _analysis(self) -> Floats:
-        """Luma, then each channel but the weightiest less luma."""
-        weights = luma_weights(self.n_colours)
-        return np.vstack([weights, np.delete(np.eye(self.n_colours) - weights, weights.argmax(), axis=0)])
+        return cls(frame.n_colours, frame.has_alpha, frame.pixels.dtype, black, white / 255 - black / 255)
 
     def planes(self, pixels: Array) -> Floats:
         """(n_colours, rows, cols)."""
         planes = np.empty((self.n_colours, *pixels.shape[:2]), np.float32)
-        analysis = self._analysis.astype(np.float32)
+        analysis = analysis_matrix(self.n_colours).astype(np.float32)
 
         def fill(span: slice) -> None:
             values = pixels[span, :, : self.n_colours]
@@ -74,7 +78,7 @@ class Colours:
         """(rows, cols, n_colours) in the frame's dtype."""
         values = planes.reshape(self.n_colours, -1).T
         if self.n_colours > 1:
-            values = values @ np.linalg.inv(self._analysis).T.astype(np.float32)
+            values = values @ np.linalg.inv(analysis_matrix(self.n_colours)).T.astype(np.float32)
         if self.dtype != np.uint8:
             values = values.astype(float) * self.unit + self.black
         return to_dtype(values, self.dtype).reshape(*planes.shape[1:], self.n_colours)

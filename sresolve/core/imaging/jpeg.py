@@ -59,9 +59,10 @@ class JpegDamage:
         origin[axis] = (length - origin[axis]) % BLOCK
         return replace(self, origin=(origin[0], origin[1]))
 
-    def seen_from(self, top: int, left: int) -> JpegDamage:
-        """For a crop whose first pixel is (top, left)."""
-        return replace(self, origin=((self.origin[0] - top) % BLOCK, (self.origin[1] - left) % BLOCK))
+
+def origin_from(corner: Size, origin: Size) -> Size:
+    """Where a block begins in the crop whose first pixel is `corner`."""
+    return (origin[0] - corner[0]) % BLOCK, (origin[1] - corner[1]) % BLOCK
 
 
 def nearest_quality(steps: Array, frequencies: Indices) -> int:

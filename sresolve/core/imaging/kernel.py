@@ -36,6 +36,12 @@ class Kernel:
         )
         return sum(others, first)
 
+    def taps(self, scale: int) -> Floats:
+        """The square of weights on the output grid that make one input pixel."""
+        _, terms = _taps(self, scale)
+        weights: Floats = terms[:, 0].T @ terms[:, 1]
+        return weights
+
     def response(self, scale: int, frequencies: Floats) -> Floats:
         """(2, n) complex gains down and across, at frequencies in cycles per input pixel."""
         offsets, terms = _taps(self, scale)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from math import ceil
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from sresolve.core import parallel
 from sresolve.core.arrays import Array, Floats, Size, to_dtype
 
 BLOCK = 32  # source or target pixels in one dense block: more wastes products on zeros, fewer wastes calls
-_STRIP_PIXELS = 1 << 19
+_STRIP_PIXELS = 1 << 19  # one thread's work at a time
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Axis:
 
     def _blocks_in(self, span: slice) -> tuple[tuple[slice, slice, Floats], ...]:
         step = self.blocks[0][0].stop
-        return self.blocks[span.start // step : -(-span.stop // step)]
+        return self.blocks[span.start // step : ceil(span.stop / step)]
 
 
 @lru_cache(maxsize=128)

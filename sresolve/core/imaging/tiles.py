@@ -15,10 +15,15 @@ Tile = tuple[slice, slice]
 # (transpose, flip top to bottom, flip left to right). The half turn leads, as it keeps the direction of every edge.
 TURNS = ((0, 0, 0), (0, 1, 1), (1, 0, 1), (1, 1, 0), (0, 0, 1), (0, 1, 0), (1, 0, 0), (1, 1, 1))
 Turn = tuple[int, int, int]
+IDENTITY = TURNS[0]
 
 
 def tiles(shape: tuple[int, ...], largest: Size) -> list[Tile]:
     return list(product(parallel.spans(shape[0], largest[0]), parallel.spans(shape[1], largest[1])))
+
+
+def whole(plane: Array) -> Tile:
+    return slice(0, plane.shape[0]), slice(0, plane.shape[1])
 
 
 def tile_size(tile: Tile) -> Size:
@@ -69,12 +74,21 @@ def add_windows(patches: Floats, step: int) -> Floats:
 
 
 def turned(plane: Array, turn: Turn) -> Array:
-    return (plane.T if turn[0] else plane)[:: 1 - 2 * turn[1], :: 1 - 2 * turn[2]]
+    """In its last two axes."""
+    transposed, flips_down, flips_across = turn
+    return (plane.mT if transposed else plane)[..., :: -1 if flips_down else 1, :: -1 if flips_across else 1]
+
+
+def turned_origin(origin: Size, turn: Turn, turned_shape: tuple[int, ...]) -> Size:
+    """Where a grid line that passed through `origin` lies after the turn."""
+    transposed, flips_down, flips_across = turn
+    top, left = origin[::-1] if transposed else origin
+    return turned_shape[0] - top if flips_down else top, turned_shape[1] - left if flips_across else left
 
 
 def mean_over_turns(count: int, result_of: Callable[[Turn], Floats]) -> Floats:
     """The mean of results for the first `count` turns of a picture, each turned back."""
-    total = result_of(TURNS[0])
+    total = result_of(IDENTITY)
     for turn in TURNS[1:count]:
         view = turned(total, turn)
         view += result_of(turn)

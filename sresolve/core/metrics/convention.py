@@ -9,10 +9,10 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from sresolve.core.arrays import GREY_WEIGHTS, Array, Floats, full_scale, to_dtype
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.metrics import psnr, ssim, vsnr
 from sresolve.core.metrics.pairs import map_tiles
 from sresolve.core.metrics.structural import WINDOW
-from sresolve.core.raster import Raster
 from sresolve.errors import SettingsError
 
 # 219/255 of the grey weights, as whole numbers over one divisor, so that exact halves always round up.

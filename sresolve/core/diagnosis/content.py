@@ -1,0 +1,39 @@
+"""What kind of picture it is, which decides what must be preserved."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sresolve.core import parallel
+from sresolve.core.arrays import Floats
+from sresolve.core.diagnosis.crops import Crop
+from sresolve.core.imaging.resample import BINOMIAL_3
+from sresolve.core.imaging.slopes import SLOPE_FLOOR, local_detail, local_slopes
+
+_N_CROPS = 8  # a fair sample, at a small share of the time
+_COLOUR_EDGE_SHARE = 0.5  # of luma's edge energy; photographs stay far below it
+_FAINT_EDGE = 3  # levels of detail that count as none
+_NOISE_PEAK = 5  # deviations of noise that count as none
+
+
+@dataclass(frozen=True)
+class Content:
+    n_colours: int
+    has_colour_edges: bool  # strong ones that luma does not share
+
+
+def find_content(crops: Sequence[Crop], noise: float) -> Content:
+    energies = parallel.run(lambda crop: _edge_energies(crop.planes, noise), crops[:_N_CROPS])
+    luma_energy, colour_energy = np.sum(energies, axis=0)
+    return Content(len(crops[0].planes), bool(colour_energy > _COLOUR_EDGE_SHARE * luma_energy))
+
+
+def _edge_energies(planes: Floats, noise: float) -> tuple[float, float]:
+    """In strong edges of luma, and in those of chroma that luma does not explain."""
+    detail = local_detail(planes, BINOMIAL_3)
+    detail[1:] -= local_slopes(detail, BINOMIAL_3, SLOPE_FLOOR) * detail[0]
+    energies = np.square(np.maximum(np.abs(detail) - _FAINT_EDGE - _NOISE_PEAK * noise, 0)).sum(axis=(1, 2))
+    return energies[0], energies[1:].sum()

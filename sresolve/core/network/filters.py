@@ -1,0 +1,148 @@
+"""The filter network that makes the first enlargement.
+
+A wide first layer and plain 3x3 layers with ReLU work on a grid of cells, and the last gives each cell's block of
+output pixels. A cell is one input pixel for luma, and 2x2 for chroma.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil, isqrt
+
+import numpy as np
+
+from sresolve.core import parallel
+from sresolve.core.arrays import Floats, Size
+from sresolve.core.imaging.degradation import Degradation
+from sresolve.core.imaging.jpeg import BLOCK
+from sresolve.core.imaging.resample import CUBIC
+from sresolve.core.imaging.tiles import Tile, grown, scaled, tile_size, tiles, windows
+from sresolve.core.network.borders import continued, soften_rim
+from sresolve.core.network.conditions import LEVEL, conditions, nearest_trained_kernel
+from sresolve.core.network.layers import TAPS, Weights, fold_biases, silu, spectra_of, sweeps
+
+_TILE = 560, 500  # cells: a sweep of this width fits in the cache
+_ENOUGH_TILES, _LEAST_ROWS = 10, 160  # lower tiles spend more on their margins, but give every core some work
+_RINGING_BLUR = 0.4  # input pixels; undoing more rings at a repeated edge
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilterNetwork:
+    """The weights for one picture and one scale. What they make of a flat picture is taken away."""
+
+    stride: int  # input pixels along a cell's side
+    first: Floats  # (width, n_planes_in, window, window), summing to zero over each window
+    grid: Floats | None  # (8, 8, width): the first layer's gain at each place in a codec's block
+    hidden: Floats  # (depth, width, width, 3, 3)
+    biases: Floats  # (depth + 1, width), the first layer's included
+    last: Floats  # (n_planes_out, block, block, width, 3, 3), a block being a cell's side in output pixels
+    linear: Floats  # (n_planes_out, block, block, n_planes_in, window, window): bicubic plus a learned filter
+    blur: float  # that it undoes, in input pixels
+
+    @property
+    def scale(self) -> int:
+        return int(self.last.shape[1]) // self.stride
+
+    def enlarge(self, plane: Floats, origin: Size = (0, 0)) -> Floats:
+        """For a network of one plane. `origin` is where a codec's block begins."""
+        rings = self.blur > _RINGING_BLUR
+        border = BLOCK if rings else 0  # a whole block, so that the origin holds
+        source = np.ascontiguousarray(continued(plane, self.blur, border)) if rings else plane
+        inside = slice(border, border + plane.shape[0]), slice(border, border + plane.shape[1])
+        result: Floats = self._enlarge_cells(source[None], inside, origin)[0]
+        if rings:
+            soften_rim(result, plane)
+        return result
+
+    def _enlarge_cells(self, planes: Floats, cells: Tile, origin: Size) -> Floats:
+        n_planes, block = self.last.shape[:2]
+        rows, cols = tile_size(cells)
+        result = np.empty((n_planes, rows * block, cols * block), np.float32)
+
+        def fill(tile: Tile) -> None:
+            down, across = (slice(a.start + b.start, a.stop + b.start) for a, b in zip(tile, cells, strict=True))
+            self._fill(result[:, *scaled(tile, block)], planes, (down, across), origin)
+
+        tile_rows = min(max(rows * cols // (_ENOUGH_TILES * _TILE[1]), _LEAST_ROWS), _TILE[0])
+        parallel.run(fill, tiles((rows, cols), (tile_rows, _TILE[1])))
+        return result
+
+    @cached_property
+    def _layers(self) -> tuple[list[Floats], Floats, Floats]:
+        """The 3x3 layers as `sweeps` takes them, the floors, and what they give for a flat picture."""
+        last = self.last.reshape(-1, *self.last.shape[3:])
+        floors = fold_biases(self.hidden, self.biases)
+        flat = np.maximum(0, floors[0])
+        for layer, floor in zip(self.hidden, floors[1:], strict=True):
+            flat = np.maximum(layer.sum(axis=(2, 3)) @ flat, floor)
+        return [spectra_of(layer) for layer in (*self.hidden, last)], floors, last.sum(axis=(2, 3)) @ flat
+
+    def _fill(self, target: Floats, planes: Floats, tile: Tile, origin: Size) -> None:
+        spectra, floors, flat_output = self._layers
+        margin, (height, width) = len(spectra), tile_size(tile)
+        padded_width = TAPS * ceil((width + 2 * margin) / TAPS) - 2 * margin
+        outer = grown((tile[0], slice(tile[1].start, tile[1].start + padded_width)), margin, margin)
+        rows, cols = tile_size(outer)
+        around = [windows(plane, outer, self.first.shape[-1], self.stride).transpose(2, 0, 1, 3) for plane in planes]
+        first_filters = self.first.reshape(len(self.first), -1)
+        linear_filters = self.linear.reshape(len(flat_output), -1)
+        linear = np.empty((rows, len(linear_filters), cols), np.float32)
+        first_floor = np.tile(floors[0], (cols, 1))
+        if self.grid is not None:
+            # Chunks are at most a block high, so a table of two blocks serves them all.
+            down = (np.arange(2 * BLOCK) + outer[0].start - origin[0]) % BLOCK
+            across = (np.arange(cols) + outer[1].start - origin[1]) % BLOCK
+            gains = self.grid[down].take(across, axis=1)
+
+        def first_layer(span: slice, out: Floats) -> None:
+            for chunk in parallel.spans(len(out), BLOCK):
+                patches = np.empty((len(out[chunk]), *self.first.shape[1:], cols), np.float32)
+                for index, of_plane in enumerate(around):
+                    patches[:, index] = of_plane[span][chunk]
+                taps = patches.reshape(len(patches), -1, cols)
+                np.matmul(linear_filters, taps, out=linear[span][chunk])
+                features = np.matmul(taps.mT, first_filters.T, out=out[chunk])
+                if self.grid is not None:
+                    features *= gains[(span.start + chunk.start) % BLOCK :][: len(features)]
+                np.maximum(features, first_floor, out=features)
+
+        block, inner = self.last.shape[1], linear[margin:-margin, :, margin : margin + width]
+        phases = [target[plane, row::block, col::block] for plane, row, col in np.ndindex(self.last.shape[:3])]
+        for span, outputs in sweeps(first_layer, (height, cols), spectra, floors[1:]):
+            bases = inner[span] - flat_output[:, None]
+            for index, phase in enumerate(phases):
+                np.add(outputs[:, :width, index], bases[:, index], out=phase[span])
+
+
+def configure(weights: Weights, degradation: Degradation, scale: int) -> FilterNetwork:
+    """The network for one degradation and scale."""
+    inner = silu(weights["code_in.weight"] @ conditions(degradation, scale) + weights["code_in.bias"])
+    code = np.tanh(weights["code_out.weight"] @ inner + weights["code_out.bias"]).astype(float) / 4
+    gains, shifts = (weights["film"] @ code).reshape(2, *weights["biases"].shape)
+    n_layers, width = gains.shape
+    first = (weights["first"] + (weights["first_by_code"] @ code).reshape(width, -1)) * (1 + gains[0, :, None])
+    hidden = np.array([weights[f"hidden.{index}"] for index in range(n_layers - 1)]) * (
+        1 + gains[1:, :, None, None, None]
+    )
+    hidden[:, np.arange(width), np.arange(width), 1, 1] += 1  # the skip connection
+    last = weights[f"last.x{scale}"] * (LEVEL / 4)
+    window = isqrt(first.shape[1])
+    cubic = CUBIC(np.arange(window) - window // 2 - ((np.arange(scale) + 0.5) / scale - 0.5)[:, None])
+    linear = np.kron(cubic, cubic) + _zero_sum((weights[f"bypass.x{scale}"] @ code).reshape(scale**2, -1) / 4)
+    return FilterNetwork(
+        stride=1,
+        first=(_zero_sum(first) / LEVEL).astype(np.float32).reshape(width, 1, window, window),
+        grid=1 + weights["grid"].T.reshape(BLOCK, BLOCK, width) if degradation.jpeg else None,
+        hidden=hidden.astype(np.float32),
+        biases=(weights["biases"] + shifts).astype(np.float32),
+        last=last.reshape(1, scale, scale, width, 3, 3),
+        linear=linear.astype(np.float32).reshape(1, scale, scale, 1, window, window),
+        blur=nearest_trained_kernel(degradation.kernel).blur,
+    )
+
+
+def _zero_sum(filters: Floats) -> Floats:
+    centre = np.arange(filters.shape[1]) == filters.shape[1] // 2
+    balanced: Floats = filters - filters.sum(axis=1, keepdims=True) * centre
+    return balanced

@@ -1,0 +1,219 @@
+"""Every decision that follows from the settings. Nothing below this module sees them, or a preset's name."""
+
+from __future__ import annotations
+
+import math
+import pkgutil
+from dataclasses import dataclass, replace
+
+from sresolve.core.diagnosis.diagnose import Diagnosis, Examination
+from sresolve.core.efforts import ON_A_NETWORK, PAPER, UNAIDED, Effort
+from sresolve.core.imaging.degradation import Degradation
+from sresolve.core.imaging.kernel import Kernel
+from sresolve.core.model import BackProjection, Chroma
+from sresolve.core.network.conditions import CRISP_BLUR, SCALES, is_crisp, nearest_trained_kernel
+from sresolve.core.training.recipe import (
+    Cascade,
+    DerivativePatches,
+    Lesson,
+    Pairing,
+    PixelPatches,
+    Recipe,
+    Round,
+    StepRecipe,
+)
+from sresolve.core.training.variants import Variant, reduced_variants
+from sresolve.settings import METHODS, Settings
+
+_SCALE_SLACK = 0.02  # an output size is rounded, so its ratio to the input's may pass a whole scale by this much
+_SAMPLES_PER_MIXTURE = 1000  # that pay for one more
+_FEWEST_SAMPLES_PER_MIXTURE = 80  # with which it can still be fitted, where the count is the user's or the paper's
+_PATTERN_GENERIC_SHARE = 0.3  # ties the maps down where a regular pattern says nothing
+_COARSE_JPEG_STEP = 7  # of the blocks' means: quality 79 and below
+_BEST_NETWORK_TURNS = 4
+
+
+@dataclass(frozen=True)
+class Task:
+    enlargement: float  # output pixels to an input pixel
+    is_collection: bool = False  # a model that many pictures will share
+
+    @property
+    def scale(self) -> int:
+        """The model's: the next whole one up, since reducing a result loses nothing that the output could show."""
+        return min(max(math.ceil(self.enlargement - _SCALE_SLACK), SCALES[0]), SCALES[-1])
+
+
+def stated_kernel(settings: Settings, enlargement: float) -> Kernel | None:
+    """Options count in output pixels, of which there are `enlargement` to an input pixel."""
+    if settings.kernel is None and settings.blur is None:
+        return None
+    blur = (settings.blur or 0.0) / enlargement
+    if isinstance(settings.kernel, tuple):
+        return Kernel(blur=blur, spread=settings.kernel, spread_density=enlargement)
+    return Kernel.named(settings.kernel or "bicubic", blur)
+
+
+def choose_examination(settings: Settings, task: Task) -> Examination:
+    """A collection gives smaller crops, from more of its pictures."""
+    is_paper = settings.preset == "paper"
+    if is_paper:
+        crop_side, crop_pixels = 96 if task.is_collection else 512, 1_000_000
+    elif task.is_collection:
+        crop_side, crop_pixels = 128, 8_000_000
+    else:
+        crop_side, crop_pixels = 256, 300_000 if settings.preset == "fast" and settings.pretrained else 1_000_000
+    return Examination(
+        crop_side=crop_side,
+        crop_pixels=crop_pixels,
+        seed=settings.seed,
+        finds_jpeg=not is_paper,
+        estimates=settings.pretrained and not is_paper,
+        scale=task.scale,
+        kernel=stated_kernel(settings, task.enlargement),
+        noise=settings.noise,
+        jpeg_quality=settings.jpeg_quality,
+    )
+
+
+def choose_recipe(settings: Settings, diagnosis: Diagnosis, task: Task) -> Recipe:
+    colour_edges = diagnosis.content.has_colour_edges
+    chroma = Chroma.EACH_PLANE if colour_edges else Chroma.GUIDED
+    chroma_network, back_projection = None, BackProjection.ALWAYS
+    if settings.preset == "paper":
+        steps = [_paper_step(settings, diagnosis, task)]
+        chroma, back_projection = Chroma.BICUBIC, BackProjection.NEVER
+    elif not settings.pretrained:
+        steps = _unaided_steps(settings, diagnosis, task)
+    else:
+        steps = [_network_step(settings, diagnosis, task)]
+        chroma_network = "small" if colour_edges else None
+        if settings.preset == "fast" and not _is_beyond_the_networks(diagnosis.degradation.kernel):
+            back_projection = BackProjection.DEEP_PICTURES
+    if diagnosis.degradation.kernel.spread is not None:  # a measured kernel need not look the same from every side
+        steps = [replace(step, n_network_turns=1, n_correction_turns=1) for step in steps]
+    return Recipe(
+        method=settings.method,
+        preset=settings.preset,
+        scale=task.scale,
+        seed=settings.seed,
+        steps=tuple(steps),
+        trains_on_chroma=chroma is Chroma.EACH_PLANE,
+        chroma=chroma,
+        chroma_network=chroma_network,
+        back_projection=back_projection,
+    )
+
+
+def _paper_step(settings: Settings, diagnosis: Diagnosis, task: Task) -> StepRecipe:
+    effort = _with_options(PAPER, settings)
+    tuned = _round(effort, settings, task.scale, _FEWEST_SAMPLES_PER_MIXTURE)
+    pairing = replace(tuned.pairing, variants=(Variant(),), pattern_generic_share=None)
+    fitter = pkgutil.resolve_name(METHODS[settings.method].paper)
+    cascade = replace(tuned.cascade, patches=DerivativePatches(effort.patch_size), fitter=fitter)
+    lesson = _lesson(diagnosis, task.scale, [Round(pairing, cascade)])
+    return StepRecipe(network=None, n_network_turns=1, lesson=lesson, n_correction_turns=1)
+
+
+def _unaided_steps(settings: Settings, diagnosis: Diagnosis, task: Task) -> list[StepRecipe]:
+    """An input teaches a doubling better than a larger step, for which it has fewer pairs. So 3x and 4x take two."""
+    degradation, effort = diagnosis.degradation, UNAIDED[settings.preset]
+    drafts = _draft_rounds(settings, scale=2)
+    if drafts and degradation.kernel != Kernel():
+        effort = replace(effort, n_stages=effort.n_stages + 1)  # a stated kernel leaves more to undo
+    if task.is_collection:
+        effort = replace(_for_collection(effort), n_correction_turns=2)
+    max_energy_ratio = effort.restraint.max_energy_ratio
+    if task.scale > 2:
+        # The second doubling meets smoother patches than any that the input has, so more kinds of pair help.
+        rescales = 1.0, 0.9, 0.8, 0.7, 0.6
+        effort = replace(effort, rescales=rescales, pair_pixel_ratio=40, generic_share=_PATTERN_GENERIC_SHARE)
+        max_energy_ratio = 1.0
+    if degradation.jpeg and degradation.jpeg.luma[0] >= _COARSE_JPEG_STEP:
+        max_energy_ratio = 4.0  # with blocks to remove, the first stage ends near bicubic, and is no measure
+    effort = replace(effort, restraint=replace(effort.restraint, max_energy_ratio=max_energy_ratio))
+
+    lesson = _lesson(diagnosis, 2, [*drafts, _final_round(effort, settings, scale=2)])
+    first = StepRecipe(network=None, n_network_turns=1, lesson=lesson, n_correction_turns=effort.n_correction_turns)
+    if task.scale == 2:
+        return [first]
+    clean = replace(lesson, degradations=(Degradation(),) * len(lesson.degradations), typical_degradation=Degradation())
+    return [first, replace(first, lesson=clean, n_correction_turns=1)]
+
+
+def _network_step(settings: Settings, diagnosis: Diagnosis, task: Task) -> StepRecipe:
+    degradation = diagnosis.degradation
+    network = "small" if settings.preset == "fast" else "crisp" if is_crisp(degradation, task.scale) else "large"
+    n_turns = _BEST_NETWORK_TURNS if settings.preset == "best" else 1
+    effort, drafts = ON_A_NETWORK[settings.preset], []
+    if _is_beyond_the_networks(degradation.kernel):
+        effort, drafts, n_turns = UNAIDED[settings.preset], _draft_rounds(settings, task.scale), 1
+    if task.is_collection:
+        effort = _for_collection(effort)
+    if not _is_beyond_the_networks(degradation.kernel) and degradation.kernel.blur > CRISP_BLUR:
+        # Self-reduction blurs twice. The network then errs in ways that it does not on the input, and a correction
+        # of those errors validates well and does harm. A few pairs remain, for the estimate of the gain.
+        effort = replace(effort, n_stages=0, pair_pixel_ratio=0.25, magnified_share=0)
+    lesson = _lesson(diagnosis, task.scale, [*drafts, _final_round(effort, settings, task.scale)])
+    return StepRecipe(network=network, n_network_turns=n_turns, lesson=lesson, n_correction_turns=1)
+
+
+def _is_beyond_the_networks(kernel: Kernel) -> bool:
+    return kernel != nearest_trained_kernel(kernel)
+
+
+def _for_collection(effort: Effort) -> Effort:
+    """A model that many pictures will share is worth a longer fit."""
+    size = replace(effort.size, n_mixtures=3 * effort.size.n_mixtures, n_gate_samples=100_000, n_rounds=4)
+    return replace(effort, size=size, n_stages=effort.n_stages + 1, pair_pixels=3_000_000, n_samples=900_000)
+
+
+def _with_options(effort: Effort, settings: Settings) -> Effort:
+    size = replace(
+        effort.size,
+        n_mixtures=settings.mixtures or effort.size.n_mixtures,
+        n_latent=settings.latent,
+        n_neighbors=settings.neighbors or effort.size.n_neighbors,
+    )
+    return replace(effort, size=size, patch_size=settings.patch_size or effort.patch_size)
+
+
+def _draft_rounds(settings: Settings, scale: int) -> list[Round]:
+    """The faster presets, as they are."""
+    n_faster = list(UNAIDED).index(settings.preset)
+    return [_round(effort, settings, scale, _SAMPLES_PER_MIXTURE) for effort in list(UNAIDED.values())[:n_faster]]
+
+
+def _final_round(effort: Effort, settings: Settings, scale: int) -> Round:
+    per_mixture = _FEWEST_SAMPLES_PER_MIXTURE if settings.mixtures else _SAMPLES_PER_MIXTURE
+    return _round(_with_options(effort, settings), settings, scale, per_mixture)
+
+
+def _round(effort: Effort, settings: Settings, scale: int, min_samples_per_mixture: int) -> Round:
+    # Restraint alone holds a pattern in check, unless the first stage is free of it.
+    needs_refit = effort.restraint.n_free > 0 and effort.generic_share < _PATTERN_GENERIC_SHARE
+    pairing = Pairing(
+        variants=reduced_variants(scale, effort.rescales),
+        max_pixels=effort.pair_pixels,
+        max_pixel_ratio=effort.pair_pixel_ratio,
+        magnified_share=effort.magnified_share,
+        generic_share=effort.generic_share,
+        pattern_generic_share=_PATTERN_GENERIC_SHARE if needs_refit else None,
+    )
+    cascade = Cascade(
+        n_stages=effort.n_stages,
+        patches=PixelPatches(effort.patch_size, effort.overlap),
+        n_samples=effort.n_samples,
+        min_samples_per_mixture=min_samples_per_mixture,
+        fitter=pkgutil.resolve_name(METHODS[settings.method].tuned),
+        size=effort.size,
+        validation=effort.validation,
+        restraint=effort.restraint,
+    )
+    return Round(pairing, cascade)
+
+
+def _lesson(diagnosis: Diagnosis, scale: int, rounds: list[Round]) -> Lesson:
+    typical = diagnosis.degradation
+    degradations = tuple(replace(typical, jpeg=jpeg) for jpeg in diagnosis.crop_jpegs)
+    return Lesson(scale=scale, degradations=degradations, typical_degradation=typical, rounds=tuple(rounds))

@@ -1,0 +1,1 @@
+"""Applying a model to whole frames: sections, colour, alpha and back-projection."""

@@ -1,0 +1,85 @@
+"""Chroma: enlarged by the linear inverse of the degradation, then given the detail that luma gained.
+
+Near an edge, chroma is close to a linear function of luma. The local slope of that function carries luma's new
+detail over, which sharpens colour edges without enlarging three planes in full.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sresolve.core import parallel
+from sresolve.core.arrays import Floats
+from sresolve.core.imaging import resample
+from sresolve.core.imaging.degradation import Degradation
+from sresolve.core.imaging.resample import BINOMIAL_3, BINOMIAL_5, TRIANGLE, Axis, Filter
+from sresolve.core.imaging.slopes import SLOPE_FLOOR, local_detail, local_slopes
+from sresolve.core.imaging.tiles import cut, grown
+from sresolve.core.rendering.back_projection import inverse_axes
+
+_UNCHANGED = Filter.sampled(np.zeros(1), np.ones(1))
+_SUBSAMPLED_FLOOR = 4.0  # squared levels: blurred luma has less detail to go by
+_STRIP_ROWS = 56  # that fit in the cache
+
+
+@dataclass(frozen=True)
+class GuidedChroma:
+    planes: Floats  # luma as blurred as the chroma is, then the chroma
+    slopes: Floats
+    inverse: tuple[Axis, Axis]
+    interpolation: tuple[Axis, Axis]
+
+    @classmethod
+    def of(cls, planes: Floats, degradation: Degradation, scale: int) -> GuidedChroma:
+        """Takes `planes` over, and may change their luma."""
+        window, floor = BINOMIAL_5 if degradation.noise else BINOMIAL_3, SLOPE_FLOOR
+        if degradation.jpeg and degradation.jpeg.subsampling != (1, 1):
+            # Halving and doubling again, as JPEG does to chroma, is close to this filter.
+            down, across = (BINOMIAL_5 if step > 1 else _UNCHANGED for step in degradation.jpeg.subsampling)
+            planes[0] = resample.apply(planes[0], *resample.axes((down, across), planes.shape, planes[0].shape))
+            window, floor = BINOMIAL_5, _SUBSAMPLED_FLOOR
+        size = planes.shape[1] * scale, planes.shape[2] * scale
+        slopes, reach = np.empty_like(planes[1:]), 2 * int(window.radius)
+
+        def fill(span: slice) -> None:
+            top = max(span.start - reach, 0)
+            detail = local_detail(planes[:, top : span.stop + reach], window)
+            found = local_slopes(detail, window, floor + 2 * degradation.noise**2)
+            slopes[:, span] = found[:, span.start - top : span.stop - top]
+
+        parallel.run(fill, parallel.spans(planes.shape[1], _STRIP_ROWS))
+        return cls(
+            planes,
+            slopes,
+            inverse_axes(degradation, planes.shape, scale),
+            resample.axes((TRIANGLE, TRIANGLE), planes.shape, size),
+        )
+
+    def enlarge(self, luma: Floats, span: slice) -> Floats:
+        """Rows `span` of all the enlarged planes, given those rows of luma."""
+        planes, slopes = (
+            resample.apply_to_strip(source[:, down.source_span(span)], down, across, span)
+            for source, (down, across) in ((self.planes, self.inverse), (self.slopes, self.interpolation))
+        )
+        slopes *= np.subtract(luma, planes[0], out=planes[0])
+        planes[1:] += slopes
+        planes[0] = luma
+        confine(planes[1:], self.planes[1:], span, luma.shape[1] // self.planes.shape[2])
+        return planes
+
+
+def confine(enlarged: Floats, chroma: Floats, span: slice, scale: int) -> None:
+    """Clip rows `span` of the enlarged chroma, in place, to the range of the input's 3x3 neighbourhood.
+
+    Past that range lies a colour that the picture does not have there, such as yellow beside blue text.
+    """
+    rows = np.arange(span.start, span.stop) // scale
+    around = grown((slice(rows[0], rows[-1] + 1), slice(0, chroma.shape[2])), 1, 1)
+    for target, plane in zip(enlarged, chroma, strict=True):
+        region = cut(plane, around)
+        for extreme, clip in ((np.minimum, np.maximum), (np.maximum, np.minimum)):
+            down = extreme(extreme(region[:-2], region[1:-1]), region[2:])
+            bound = extreme(extreme(down[:, :-2], down[:, 1:-1]), down[:, 2:])
+            clip(target, bound.repeat(scale, axis=1)[rows - rows[0]], out=target)

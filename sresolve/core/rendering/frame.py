@@ -1,0 +1,80 @@
+"""A model applied to whole frames, section by section, so that memory does not grow with the picture."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import isqrt, prod
+
+import numpy as np
+
+from sresolve.core import parallel
+from sresolve.core.arrays import Array, Floats, Size, full_scale, to_dtype
+from sresolve.core.imaging.colour import Colours
+from sresolve.core.imaging.jpeg import origin_from
+from sresolve.core.imaging.raster import Raster
+from sresolve.core.imaging.tiles import tiles
+from sresolve.core.model import Chroma, Model
+from sresolve.core.rendering import alpha
+from sresolve.core.rendering.planes import PlaneRenderer
+from sresolve.core.rendering.sections import Section
+
+SECTION_PIXELS = 8_400_000  # of enlarged planes that are held whole: one 1920x1080 frame's luma at 2x
+
+
+def render_frames(
+    frames: Sequence[Raster], sizes: Sequence[Size], model: Model, progress: Callable[[float], None]
+) -> list[Array]:
+    """`progress` gets the share of the work that is done."""
+    results = []
+    for n_done, (frame, size) in enumerate(zip(frames, sizes, strict=True)):
+        colours, sections = Colours.of(frame), _sections(frame, size, model)
+        result = np.empty((*size, frame.pixels.shape[2]), frame.pixels.dtype)
+        for count, section in enumerate(sections, 1):
+            _render_section(frame, section, colours, model, result[section.target])
+            progress((n_done + count / len(sections)) / len(frames))
+        results.append(result)
+    return results
+
+
+def _sections(frame: Raster, size: Size, model: Model) -> list[Section]:
+    """Twice as wide as high, or wider if the frame is low."""
+    growth = prod(step.scale for step in model.steps) ** 2
+    n_whole_planes = (1 if model.chroma is Chroma.GUIDED else 3) + frame.has_alpha
+    area = SECTION_PIXELS // (growth * n_whole_planes)
+    cols = min(frame.size[1], max(isqrt(area * 2), area // frame.size[0]))
+    return [Section(tile, frame.size, size, model.scale) for tile in tiles(frame.size, (area // cols, cols))]
+
+
+def _render_section(frame: Raster, section: Section, colours: Colours, model: Model, out: Array) -> None:
+    pixels = frame.pixels[section.source]
+    frame_origin = frame.jpeg.origin if frame.jpeg else model.found.origin
+    corner = section.source[0].start, section.source[1].start
+    renderer = PlaneRenderer(model, origin_from(corner, frame_origin), rounded=pixels.dtype == np.uint8)
+    planes = colours.planes(pixels)
+    if colours.has_alpha:
+        coverage = colours.coverage(pixels)
+        planes = alpha.bleed_colours(planes, coverage) if coverage.min() < 1 else planes
+        _render_alpha(pixels[:, :, -1], coverage, renderer, section, out[:, :, -1])
+    rows = renderer.all_planes(planes)
+
+    def fill(span: slice) -> None:
+        out[span, :, : colours.n_colours] = colours.pixels(section.strip(rows, span))
+
+    parallel.run(fill, section.strips())
+
+
+def _render_alpha(values: Array, coverage: Floats, renderer: PlaneRenderer, section: Section, out: Array) -> None:
+    if values.min() == values.max():
+        out[...] = values[0, 0]
+        return
+    opaque = full_scale(values.dtype)
+    enlarged = renderer.luma(coverage * 255)
+    exact = {value: alpha.surrounded_by(values, value) for value in (0, opaque)}
+
+    def fill(span: slice) -> None:
+        levels = section.strip(lambda rows: enlarged[None, rows], span)[0]
+        out[span] = to_dtype(levels.clip(0, 255).astype(float) * (opaque / 255), values.dtype)
+        for value, where in exact.items():
+            out[span][section.nearest(where, span)] = value
+
+    parallel.run(fill, section.strips())

@@ -1,0 +1,64 @@
+"""A part of a frame, and where its enlargement lies among the output's pixels, which may be of any size."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import ceil
+
+import numpy as np
+
+from sresolve.core.arrays import Array, Floats, Size
+from sresolve.core.imaging import resample
+from sresolve.core.imaging.resample import LANCZOS, Axis
+from sresolve.core.imaging.tiles import Tile
+
+_HALO = 32  # input pixels around a section: more than any filter reaches with visible effect
+_STRIP_PIXELS = 1 << 17  # whose planes fit in the cache
+
+Rows = Callable[[slice], Floats]  # rows of the enlarged planes, on the model's grid
+
+
+class _Extent:
+    """A section along one axis."""
+
+    def __init__(self, span: slice, n_input: int, n_output: int, scale: int) -> None:
+        self.source = slice(max(span.start - _HALO, 0), min(span.stop + _HALO, n_input))
+        self.target = slice(span.start * n_output // n_input, span.stop * n_output // n_input)
+        self.length = self.target.stop - self.target.start
+        self.pitch = n_input * scale / n_output
+        self.start = self.target.start * self.pitch - self.source.start * scale
+        self.nearest = ((self.start + (np.arange(self.length) + 0.5) * self.pitch) // scale).astype(int)
+        self._enlarged = (self.source.stop - self.source.start) * scale
+
+    def axis(self) -> Axis:
+        return resample.axis(
+            resample.antialiased(LANCZOS, self.pitch), self._enlarged, self.length, self.pitch, self.start
+        )
+
+
+class Section:
+    """`source` is the input that it reads, halo included, and `target` the output that it fills."""
+
+    def __init__(self, tile: Tile, input_size: Size, output_size: Size, scale: int) -> None:
+        self._down, self._across = map(_Extent, tile, input_size, output_size, (scale, scale))
+        self.source = self._down.source, self._across.source
+        self.target = self._down.target, self._across.target
+        self._axes = None if self._down.pitch == self._across.pitch == 1 else (self._down.axis(), self._across.axis())
+
+    def strips(self) -> list[slice]:
+        """Rows of the target, in whole blocks of the resampling."""
+        step = ceil(_STRIP_PIXELS / (self._across.length * resample.BLOCK)) * resample.BLOCK
+        return [slice(top, min(top + step, self._down.length)) for top in range(0, self._down.length, step)]
+
+    def strip(self, rows: Rows, span: slice) -> Floats:
+        """These rows of the target."""
+        if self._axes:
+            down, across = self._axes
+            return resample.apply_to_strip(rows(down.source_span(span)), down, across, span)
+        top, left = round(self._down.start), round(self._across.start)
+        return rows(slice(top + span.start, top + span.stop))[:, :, left : left + self._across.length]
+
+    def nearest(self, values: Array, span: slice) -> Array:
+        """For these rows of the target, each pixel's nearest among `values`, which cover the source."""
+        picked: Array = values[self._down.nearest[span]][:, self._across.nearest]
+        return picked

@@ -1,0 +1,1 @@
+"""Carrying out a recipe: pairs, samples, the cascade of corrections, and their validation."""

@@ -1,0 +1,1 @@
+"""Model files: the archive, the schema of its header, and the migrations from older versions."""
