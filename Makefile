@@ -29,10 +29,10 @@ experiments: .venv/with-base
 contributions: .venv/with-base
 	$(BIN)/python -m tools.contributions $(ARGS)
 
-# Resumes from build/checkpoints; remove that folder to start afresh.
-CORPUS ?= $(SRESOLVE_DATA)/corpus
+# Resumes from build/training; remove that folder to start afresh.
+CORPUS ?= $(SRESOLVE_DATA)/corpus $(SRESOLVE_DATA)/colour_corpus
 weights: .venv/with-train
-	for name in estimator small large crisp; do $(BIN)/python -m tools.training $$name $(CORPUS) $(ARGS) || exit; done
+	$(BIN)/python -m tools.training $(CORPUS) $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

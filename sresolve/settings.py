@@ -29,6 +29,8 @@ PRESETS = ("paper", "fast", "balanced", "best")
 KERNELS = ("bicubic", "box", "lanczos", "aliased")
 MAX_SCALE = 16
 MAX_SPREAD_SIDE = 65
+DEFAULT_SHARPEN = 0.5  # chosen on real zoom pairs, where undoing more of a guessed blur loses
+DEFAULT_DENOISE = 0.9  # chosen by eye: a trace of grain keeps skin from looking waxy
 
 PointSpread = tuple[tuple[float, ...], ...]
 
@@ -39,13 +41,15 @@ _LIMITS = {
     "patch_size": (2, 11),
     "latent": (1, 4096),
     "neighbors": (1, 256),
+    "sharpen": (0, 1),
+    "denoise": (0, 1),
     "blur": (0, 16),
     "noise": (0, 64),
     "jpeg_quality": (1, 100),
 }
 # The paper's large patches go through PCA, but its stacked regression grows with the square of the mixtures.
 _PAPER_LIMITS = _LIMITS | {"mixtures": (1, 64), "patch_size": (1, 32)}
-_FRACTIONAL = ("blur", "noise")
+_FRACTIONAL = ("sharpen", "denoise", "blur", "noise")
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ class Settings:
     blur: float | None = None
     noise: float | None = None
     jpeg_quality: int | None = None
+    sharpen: float | None = None
+    denoise: float | None = None
 
     def __post_init__(self) -> None:
         _check_choice("method", self.method, METHODS)
@@ -77,6 +83,11 @@ class Settings:
             if (value := getattr(self, name)) is not None:
                 # 4.0 and NumPy's scalars become Python's own numbers, which can count and go into a report.
                 object.__setattr__(self, name, _checked_number(name, value, low, high))
+        for name, remedy in (("sharpen", "--blur"), ("denoise", "--noise")):
+            if getattr(self, name) is not None and (self.preset == "paper" or not self.pretrained):
+                raise SettingsError(
+                    f"--{name} needs the bundled networks; without them, state the damage with {remedy}"
+                )
 
 
 def output_size(
@@ -88,9 +99,9 @@ def output_size(
     if fits and scale is not None:
         raise SettingsError("--scale conflicts with --width and --height; give one or the other")
     factor = min(fits) if fits else 2 if scale is None else scale
-    if not 1 < factor <= MAX_SCALE:
+    if not 1 <= factor <= MAX_SCALE:
         cause = f"the size asked for is {factor:.3g} times {cols}x{rows}" if fits else f"--scale is {factor:g}"
-        raise SettingsError(f"{cause}; the scale must be above 1 and at most {MAX_SCALE}")
+        raise SettingsError(f"{cause}; the scale must be from 1 to {MAX_SCALE}")
     return math.floor(rows * factor + 0.5), math.floor(cols * factor + 0.5)
 
 

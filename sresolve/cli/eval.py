@@ -45,6 +45,7 @@ _DEGRADATION = ("kernel", "blur", "noise", "jpeg_quality")
 @shared.rare_option("--force", is_flag=True, help="Replace a report that exists.")
 @shared.rare_option("--recursive", is_flag=True, help="Look in subfolders too.")
 @shared.rare_option("--suffix", default="", metavar="TEXT", help="What the candidates' names add to the references'.")
+@shared.restoring_options
 @shared.degradation_options
 @shared.rare_option("--blind", is_flag=True, help="Simulate that degradation, but leave the methods to estimate it.")
 @shared.model_option

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 enlarging_options = shared.together(
     shared.size_options,
+    shared.restoring_options,
     shared.preset_option,
     shared.method_option,
     shared.force_option,

@@ -15,7 +15,7 @@ import click
 
 from sresolve.errors import SettingsError
 from sresolve.files.formats import DEPTHS, MAX_PIXELS, WRITABLE, FileOptions
-from sresolve.settings import KERNELS, MAX_SCALE, METHODS, PRESETS, Settings
+from sresolve.settings import DEFAULT_DENOISE, DEFAULT_SHARPEN, KERNELS, MAX_SCALE, METHODS, PRESETS, Settings
 
 if TYPE_CHECKING:
     from sresolve.core.model import Model
@@ -111,6 +111,14 @@ tuning_options = together(
     ),
     threads_option,
 )
+restoring_options = together(
+    click.option(
+        "--sharpen", type=float, metavar="0..1", help=f"Share of the found blur to undo (default {DEFAULT_SHARPEN})."
+    ),
+    click.option(
+        "--denoise", type=float, metavar="0..1", help=f"Share of the noise to remove (default {DEFAULT_DENOISE})."
+    ),
+)
 degradation_options = together(
     rare_option(
         "--kernel",
@@ -118,11 +126,13 @@ degradation_options = together(
         help=f"Sampling: {', '.join(KERNELS)}, or a point-spread function in output pixels (.npy or image).",
     ),
     rare_option("--blur", type=float, metavar="SIGMA", help="Gaussian blur on top of the kernel, in output pixels."),
-    rare_option("--noise", type=float, metavar="SIGMA", help="Noise level, on a scale of 0 to 255."),
+    rare_option(
+        "--noise", type=float, metavar="SIGMA", help="Noise level, on a scale of 0 to 255. 0 keeps any noise as it is."
+    ),
     rare_option("--jpeg-quality", type=int, metavar="Q", help="The input was once a JPEG of this quality."),
 )
 size_options = together(
-    click.option("--scale", type=float, metavar="X", help=f"Any factor above 1, up to {MAX_SCALE} (default 2)."),
+    click.option("--scale", type=float, metavar="X", help=f"From 1 (restore only) to {MAX_SCALE} (default 2)."),
     click.option("--width", type=POSITIVE, metavar="N", help="Width of the result, in pixels."),
     rare_option("--height", type=POSITIVE, metavar="N", help="Height of the result. With --width, a box to fit."),
 )

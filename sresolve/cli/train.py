@@ -18,6 +18,7 @@ from sresolve.files.formats import MAX_PIXELS
 @click.option("--output", "-o", required=True, type=shared.FILE, metavar="FILE", help="The model file to write.")
 @click.option("--scale", type=click.IntRange(2, 4), default=2, metavar="N", help="2, 3 or 4 (default 2).")
 @click.option("--recursive", "-r", is_flag=True, help="Read subfolders too.")
+@shared.restoring_options
 @shared.preset_option
 @shared.method_option
 @shared.force_option

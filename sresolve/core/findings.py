@@ -22,6 +22,7 @@ class DegradationSummary:
     blur: float  # output pixels
     noise: float  # in each channel
     jpeg_quality: int | None
+    codec_error: float = 0.0  # levels of luma, from WebP, AVIF or an earlier JPEG
 
     @classmethod
     def of(cls, degradation: Degradation, enlargement: float, n_colours: int) -> DegradationSummary:
@@ -35,6 +36,7 @@ class DegradationSummary:
             blur=round(kernel.blur * enlargement, 2),
             noise=round(degradation.noise / luma_noise_gain(n_colours), 1),
             jpeg_quality=degradation.jpeg.quality if degradation.jpeg else None,
+            codec_error=round(degradation.codec_error, 1),
         )
 
 

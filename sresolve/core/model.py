@@ -71,6 +71,7 @@ class Chroma(Enum):
     BICUBIC = auto()
     GUIDED = auto()  # by luma's new detail
     EACH_PLANE = auto()  # by `Model.chroma_steps`, for colour edges that luma does not share
+    NETWORK = auto()  # by `Model.chroma_network`, for damaged colour; grey and CMYK pictures are guided
 
 
 class BackProjection(Enum):
@@ -89,6 +90,7 @@ class Model:
     steps: tuple[Step, ...]  # one after another
     chroma: Chroma
     chroma_steps: tuple[Step, ...] = ()
+    chroma_network: FilterNetwork | None = None
     back_projection: BackProjection
 
     @property

@@ -11,7 +11,9 @@ from sresolve.core.efforts import ON_A_NETWORK, PAPER, UNAIDED, Effort
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.model import BackProjection, Chroma
-from sresolve.core.network.conditions import CRISP_BLUR, SCALES, is_crisp, nearest_trained_kernel
+from sresolve.core.network.conditions import RESPONSE, SCALES, Evidence, undone_response
+from sresolve.core.network.configuration import Briefing
+from sresolve.core.network.kernels import nearest_kernel, nearest_trained_kernel
 from sresolve.core.training.recipe import (
     Cascade,
     DerivativePatches,
@@ -23,7 +25,7 @@ from sresolve.core.training.recipe import (
     StepRecipe,
 )
 from sresolve.core.training.variants import Variant, reduced_variants
-from sresolve.settings import METHODS, Settings
+from sresolve.settings import DEFAULT_DENOISE, DEFAULT_SHARPEN, METHODS, Settings
 
 _SCALE_SLACK = 0.02  # an output size is rounded, so its ratio to the input's may pass a whole scale by this much
 _SAMPLES_PER_MIXTURE = 1000  # that pay for one more
@@ -71,7 +73,7 @@ def choose_examination(settings: Settings, task: Task) -> Examination:
         estimates=settings.pretrained and not is_paper,
         scale=task.scale,
         kernel=stated_kernel(settings, task.enlargement),
-        noise=settings.noise,
+        noise=settings.noise or None,  # to keep noise as it is, a network must know that it is there
         jpeg_quality=settings.jpeg_quality,
     )
 
@@ -79,16 +81,21 @@ def choose_examination(settings: Settings, task: Task) -> Examination:
 def choose_recipe(settings: Settings, diagnosis: Diagnosis, task: Task) -> Recipe:
     colour_edges = diagnosis.content.has_colour_edges
     chroma = Chroma.EACH_PLANE if colour_edges else Chroma.GUIDED
-    chroma_network, back_projection = None, BackProjection.ALWAYS
+    undone, briefing, chroma_network, back_projection = diagnosis.degradation, None, None, BackProjection.ALWAYS
     if settings.preset == "paper":
         steps = [_paper_step(settings, diagnosis, task)]
         chroma, back_projection = Chroma.BICUBIC, BackProjection.NEVER
-    elif not settings.pretrained:
+    elif diagnosis.evidence is None:
         steps = _unaided_steps(settings, diagnosis, task)
     else:
-        steps = [_network_step(settings, diagnosis, task)]
-        chroma_network = "small" if colour_edges else None
-        if settings.preset == "fast" and not _is_beyond_the_networks(diagnosis.degradation.kernel):
+        undone, briefing = _restoration(settings, diagnosis.degradation, diagnosis.evidence)
+        is_crisp, is_fast = diagnosis.evidence.is_crisp, settings.preset == "fast"
+        steps = [_network_step(settings, replace(diagnosis, degradation=undone), is_crisp, task)]
+        if not is_crisp and not is_fast and diagnosis.content.n_colours == 3:
+            chroma, chroma_network = Chroma.NETWORK, "chroma"
+        elif colour_edges:
+            chroma_network = "small"
+        if (is_fast or not is_crisp) and not _is_beyond_the_networks(undone.kernel):
             back_projection = BackProjection.DEEP_PICTURES
     if diagnosis.degradation.kernel.spread is not None:  # a measured kernel need not look the same from every side
         steps = [replace(step, n_network_turns=1, n_correction_turns=1) for step in steps]
@@ -97,12 +104,29 @@ def choose_recipe(settings: Settings, diagnosis: Diagnosis, task: Task) -> Recip
         preset=settings.preset,
         scale=task.scale,
         seed=settings.seed,
+        undone=undone,
+        briefing=briefing,
         steps=tuple(steps),
         trains_on_chroma=chroma is Chroma.EACH_PLANE,
         chroma=chroma,
         chroma_network=chroma_network,
         back_projection=back_projection,
     )
+
+
+def _restoration(settings: Settings, found: Degradation, evidence: Evidence) -> tuple[Degradation, Briefing]:
+    """What was found is undone in part, and what was stated in full."""
+    kernel, sharpen = found.kernel, 1.0
+    if settings.kernel is None and settings.blur is None:
+        sharpen = DEFAULT_SHARPEN if settings.sharpen is None else settings.sharpen
+        kernel = nearest_kernel(undone_response(evidence.mean[RESPONSE], sharpen))
+    denoise = DEFAULT_DENOISE if settings.noise is None else 1.0
+    if settings.noise == 0:
+        denoise = 0.0
+    elif settings.denoise is not None:
+        denoise = settings.denoise
+    undone = replace(found, kernel=kernel, noise=found.noise * denoise)
+    return undone, Briefing(evidence, sharpen, denoise, nearest_trained_kernel(kernel).blur)
 
 
 def _paper_step(settings: Settings, diagnosis: Diagnosis, task: Task) -> StepRecipe:
@@ -141,18 +165,18 @@ def _unaided_steps(settings: Settings, diagnosis: Diagnosis, task: Task) -> list
     return [first, replace(first, lesson=clean, n_correction_turns=1)]
 
 
-def _network_step(settings: Settings, diagnosis: Diagnosis, task: Task) -> StepRecipe:
+def _network_step(settings: Settings, diagnosis: Diagnosis, is_crisp: bool, task: Task) -> StepRecipe:
     degradation = diagnosis.degradation
-    network = "small" if settings.preset == "fast" else "crisp" if is_crisp(degradation, task.scale) else "large"
+    network = "small" if settings.preset == "fast" else "crisp" if is_crisp and task.scale == 2 else "large"
     n_turns = _BEST_NETWORK_TURNS if settings.preset == "best" else 1
     effort, drafts = ON_A_NETWORK[settings.preset], []
     if _is_beyond_the_networks(degradation.kernel):
         effort, drafts, n_turns = UNAIDED[settings.preset], _draft_rounds(settings, task.scale), 1
     if task.is_collection:
         effort = _for_collection(effort)
-    if not _is_beyond_the_networks(degradation.kernel) and degradation.kernel.blur > CRISP_BLUR:
-        # Self-reduction blurs twice. The network then errs in ways that it does not on the input, and a correction
-        # of those errors validates well and does harm. A few pairs remain, for the estimate of the gain.
+    if not is_crisp and not _is_beyond_the_networks(degradation.kernel):
+        # Self-reduction damages the picture twice. The network then errs in ways that it does not on the input, and a
+        # correction of those errors validates well and does harm. A few pairs remain, for the estimate of the gain.
         effort = replace(effort, n_stages=0, pair_pixel_ratio=0.25, magnified_share=0)
     lesson = _lesson(diagnosis, task.scale, [*drafts, _final_round(effort, settings, task.scale)])
     return StepRecipe(network=network, n_network_turns=n_turns, lesson=lesson, n_correction_turns=1)

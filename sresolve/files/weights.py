@@ -13,4 +13,4 @@ from sresolve.core.network.layers import Weights
 @cache
 def bundled_weights(name: str) -> Weights:
     with (files("sresolve.files") / "bundled" / f"{name}.npz").open("rb") as stream, np.load(stream) as arrays:
-        return dict(arrays)
+        return {name: array.astype(np.float32) for name, array in arrays.items()}  # they are stored in half that

@@ -34,8 +34,8 @@ def upscale(
 
     `array` is (rows, cols) or (rows, cols, 1 to 4 channels). The last of two or four channels is straight alpha
     unless `alpha` is False. `model` is a file from `sresolve train`. The other options are those of the command:
-    `pretrained`, `seed`, `threads`, `mixtures`, `patch_size`, `latent`, `neighbors`, `blur`, `noise`,
-    `jpeg_quality` and `kernel`, which is a name or a 2-D point-spread function.
+    `pretrained`, `seed`, `threads`, `mixtures`, `patch_size`, `latent`, `neighbors`, `sharpen`, `denoise`,
+    `blur`, `noise`, `jpeg_quality` and `kernel`, which is a name or a 2-D point-spread function.
     """
     pixels = np.asarray(array)
     if pixels.ndim not in (2, 3) or not pixels.size or pixels.shape[2:] > (4,) or pixels.dtype.kind not in "biuf":

@@ -1,6 +1,7 @@
 """The one decision: from settings, content, diagnosis and scale to a recipe."""
 
 import io
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -12,24 +13,32 @@ import sresolve.core
 from sresolve.core.converters import ogawa, tuned_gmm
 from sresolve.core.diagnosis.content import Content
 from sresolve.core.diagnosis.diagnose import Diagnosis, diagnose, survey
+from sresolve.core.diagnosis.evidence import with_stated
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.imaging.raster import Raster
 from sresolve.core.model import BackProjection, Chroma
+from sresolve.core.network.conditions import Evidence, known_numbers
 from sresolve.core.presets import Task, choose_examination, choose_recipe
 from sresolve.core.training.recipe import DerivativePatches
 from sresolve.core.training.variants import Variant
 from sresolve.files.weights import bundled_weights
-from sresolve.settings import PRESETS, Settings
+from sresolve.settings import DEFAULT_DENOISE, DEFAULT_SHARPEN, PRESETS, Settings
 
 CLEAN = Degradation()
 MEASURED = Degradation(Kernel(spread=((1.0, 2.0), (2.0, 3.0)), spread_density=2))
 
 
 def recipe(degradation=CLEAN, enlargement=2, collection=False, colour_edges=False, **options):
-    diagnosis = Diagnosis(Content(3, colour_edges), degradation, (degradation.jpeg,))
-    return choose_recipe(Settings(**options), diagnosis, Task(enlargement, collection))
+    settings, task = Settings(**options), Task(enlargement, collection)
+    blank = Evidence(np.zeros(15), np.zeros(15), known_numbers(degradation.jpeg))
+    evidence = with_stated(blank, degradation.kernel, degradation.noise, 3, task.scale)
+    estimates = choose_examination(settings, task).estimates
+    diagnosis = Diagnosis(Content(3, colour_edges), degradation, (degradation.jpeg,), evidence if estimates else None)
+    if degradation == MEASURED:
+        settings = replace(settings, kernel=degradation.kernel.spread)
+    return choose_recipe(settings, diagnosis, task)
 
 
 def last_round(chosen):
@@ -64,6 +73,37 @@ def test_the_papers_way_is_other_parts():
 def test_the_network(preset, degradation, scale, network, turns):
     (step,) = recipe(degradation, scale, preset=preset).steps
     assert (step.network, step.n_network_turns) == (network, turns)
+
+
+@pytest.mark.parametrize(
+    ("options", "sharpen", "denoise"),
+    [
+        ({}, DEFAULT_SHARPEN, DEFAULT_DENOISE),
+        ({"sharpen": 0, "denoise": 0.3}, 0, 0.3),
+        ({"blur": 2, "sharpen": 0.2, "noise": 5}, 1, 1),
+        ({"kernel": "box", "noise": 5, "denoise": 0.5}, 1, 0.5),
+        ({"noise": 0}, DEFAULT_SHARPEN, 0),
+    ],
+)
+def test_what_is_found_is_undone_in_part_and_what_is_stated_in_full(options, sharpen, denoise):
+    chosen = recipe(Degradation(Kernel(blur=1.0), noise=4), **options)
+    assert (chosen.briefing.sharpen, chosen.briefing.denoise, chosen.undone.noise) == (sharpen, denoise, 4 * denoise)
+    assert {0: 0, 1: 1}.get(sharpen, pytest.approx(0.5, abs=0.25)) == chosen.undone.kernel.blur
+
+
+@pytest.mark.parametrize(
+    ("degradation", "options", "chroma", "network"),
+    [
+        (CLEAN, {}, Chroma.GUIDED, None),
+        (CLEAN, {"colour_edges": True}, Chroma.EACH_PLANE, "small"),
+        (CLEAN, {"colour_edges": True, "pretrained": False}, Chroma.EACH_PLANE, None),
+        (Degradation(jpeg=JpegDamage.of_quality(80)), {}, Chroma.NETWORK, "chroma"),
+        (Degradation(jpeg=JpegDamage.of_quality(80)), {"preset": "fast"}, Chroma.GUIDED, None),
+    ],
+)
+def test_the_way_of_chroma(degradation, options, chroma, network):
+    chosen = recipe(degradation, **options)
+    assert (chosen.chroma, chosen.chroma_network) == (chroma, network)
 
 
 def test_without_a_network_a_larger_scale_is_two_doublings_and_only_the_first_meets_the_damage():

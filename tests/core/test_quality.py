@@ -90,6 +90,14 @@ def test_other_presets_and_scales(gain, options, scale, floor):
     assert gain(Settings(**options), scale=scale) > floor
 
 
+def test_more_sharpening_undoes_more_of_an_ideal_blur(gain):
+    gains = [
+        gain(Settings(**options), {"blur": 1.5}) for options in ({"sharpen": 0}, {}, {"sharpen": 1}, {"blur": 1.5})
+    ]
+    assert gains == sorted(gains)
+    assert gains[0] > 0 and gains[-1] > 4.9
+
+
 @pytest.mark.parametrize(
     ("damage", "floor"),
     [
@@ -106,7 +114,6 @@ def test_colour_gains_too(gain, damage, floor):
     ("damage", "floor"),
     [
         ({"kernel": STREAK}, 2.7),
-        ({"blur": 1.5}, 4.9),
         ({"blur": 4}, 3.1),
     ],
 )

@@ -1,67 +1,87 @@
-"""Train one of the bundled networks: `python -m tools.training NAME FOLDER`."""
+"""Train the bundled networks on folders of pictures. A run resumes from what the work folder holds."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import shutil
+from functools import partial
 from pathlib import Path
 
 import click
+import numpy as np
 import torch
 
 from sresolve.core import parallel
-from sresolve.files.weights import bundled_weights
-from tools.training.corpus import Corpus, crisp_case, damaged_case, split
-from tools.training.enlarger import Enlarger
-from tools.training.estimator import Estimator
-from tools.training.loop import Trainable, train
+from sresolve.core.network.spectra import N_BANDS
+from tools.training.enlarger import train_enlarger
+from tools.training.estimator import Stocks, estimates, read_cells, train_gauges, train_judge
+from tools.training.loop import save_weights
+from tools.training.plan import BUNDLED_PLAN, Plan, read_plan
+from tools.training.scenes import Scenes, split
+from tools.training.stock import Stock, make_stocks
+from tools.training.torch_networks import Judge
 
-
-def _crisp() -> Enlarger:
-    network = Enlarger(depth=12, width=32, window=7, cases=crisp_case, scales=[2])
-    network.inherit(bundled_weights("large"))
-    return network
-
-
-# The network, its steps and its peak learning rate.
-PLANS: dict[str, tuple[Callable[[], Trainable], int, float]] = {
-    "small": (lambda: Enlarger(depth=4, width=16, window=5), 24_000, 8e-3),
-    "large": (lambda: Enlarger(depth=8, width=32, window=7, cases=damaged_case), 40_000, 3.5e-3),
-    "crisp": (_crisp, 38_000, 2e-3),
-    "estimator": (Estimator, 30_000, 3e-3),
-}
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command(help=__doc__)
-@click.argument("name", type=click.Choice(list(PLANS)))
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--plan", "plan_path", type=click.Path(exists=True, path_type=Path), default=BUNDLED_PLAN)
+@click.option(
+    "--only", multiple=True, help="After the estimator, train just this network. Several runs can share the work."
+)
 @click.option("--fonts", type=_FOLDER, default="/usr/share/fonts", help="TrueType fonts for the rendered text.")
-@click.option("--checkpoints", type=_FOLDER, default="build/checkpoints", help="A run resumes from here.")
+@click.option("--work-dir", type=_FOLDER, default="build/training", help="For the examples and the checkpoints.")
 @click.option("--out-dir", type=_FOLDER, default="sresolve/files/bundled")
-@click.option("--steps", type=int, help="Instead of the plan's.")
-@click.option("--rate", type=float, help="Instead of the plan's.")
-@click.option("--threads", default=1)
+@click.option("--threads", default=parallel.available_cores())
 def main(
-    name: str,
-    folder: Path,
+    folders: tuple[Path, ...],
+    plan_path: Path,
+    only: tuple[str, ...],
     fonts: Path,
-    checkpoints: Path,
+    work_dir: Path,
     out_dir: Path,
-    steps: int | None,
-    rate: float | None,
     threads: int,
 ) -> None:
+    plan = read_plan(plan_path)
+    stocks = _stocks(plan, folders, sorted(fonts.rglob("*.ttf")), work_dir)
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
+    out_dir.mkdir(parents=True, exist_ok=True)
+    with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
+        _train_estimator(plan, stocks, work_dir, out_dir)
+        for name in only or plan.networks:
+            torch.manual_seed(0)
+            train_enlarger(plan.networks[name], stocks["training"], stocks["held_out"], work_dir / f"{name}.npz")
+            shutil.copy(work_dir / f"{name}.npz", out_dir)
+
+
+def _train_estimator(plan: Plan, stocks: dict[str, Stocks], work_dir: Path, out_dir: Path) -> None:
+    all_stocks = [stock for by_scale in stocks.values() for stock in by_scale.values()]
     torch.manual_seed(0)
-    build, planned_steps, planned_rate = PLANS[name]
-    training, held_out = split(folder)
-    for directory in (checkpoints, out_dir):
-        directory.mkdir(parents=True, exist_ok=True)
-    with parallel.workers(1):
-        corpora = Corpus.load(training, sorted(fonts.rglob("*.ttf"))), Corpus.load(held_out or training)
-        paths = checkpoints / f"{name}.pt", out_dir / f"{name}.npz"
-        train(build(), *corpora, steps or planned_steps, rate or planned_rate, *paths)
+    gauges = train_gauges(plan.gauges, stocks["training"], stocks["held_out"], work_dir / "gauges.npz")
+    for stock in all_stocks:
+        stock.add("cells", partial(read_cells, gauges))
+    torch.manual_seed(0)
+    judge = Judge(gauges.n_features + N_BANDS)
+    train_judge(judge, plan.judge, stocks, work_dir / "judge.npz")
+    for stock in all_stocks:
+        stock.add("estimates", partial(estimates, judge))
+    train_judge(judge, plan.final_judge, stocks, work_dir / "final_judge.npz")
+    save_weights(out_dir / "estimator.npz", gauges, judge)
+
+
+def _stocks(plan: Plan, folders: tuple[Path, ...], fonts: list[Path], work_dir: Path) -> dict[str, Stocks]:
+    training, held_out = split(folders)
+    stocks: dict[str, Stocks] = {}
+    for seed, (name, wanted) in enumerate(plan.stocks.items()):
+        folder = work_dir / name
+        if not folder.exists():
+            paths = (held_out or training) if name == "held_out" else training
+            scenes = Scenes(paths, fonts, wanted.drawings, np.random.default_rng(seed))
+            make_stocks(folder.with_suffix(".partial"), wanted, scenes, seed)
+            folder.with_suffix(".partial").rename(folder)
+        stocks[name] = {scale: Stock.open(folder, scale) for scale in wanted.examples}
+    return stocks
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter
 
 from sresolve.core.arrays import Array, Floats
 
-SIDE = 288
+SIDE = 384
 _OVERSAMPLING = 3
 _LETTERS = list(string.ascii_lowercase * 4 + "aeiot" * 8 + string.ascii_uppercase + string.digits + " " * 40 + ".,-()")
 
@@ -21,9 +21,9 @@ _LETTERS = list(string.ascii_lowercase * 4 + "aeiot" * 8 + string.ascii_uppercas
 def drawing(rng: np.random.Generator, fonts: Sequence[Path], photograph: Array) -> Array:
     """One uint8 picture of a random kind. Patterns take their light and grain from the photograph."""
     kind = rng.random()
-    if kind < 0.2:
-        return _reduced(_text(rng, fonts) if kind < 0.1 else _line_art(rng), rng)
-    large = _stripes(rng) if kind < 0.34 else _cloth(rng) if kind < 0.56 else _building(rng)
+    if kind < 0.3:
+        return _reduced(_text(rng, fonts) if kind < 0.17 else _line_art(rng), rng)
+    large = _stripes(rng) if kind < 0.42 else _cloth(rng) if kind < 0.6 else _building(rng)
     light = np.asarray(Image.fromarray(photograph).resize((SIDE, SIDE), Image.Resampling.LANCZOS), np.float32)
     pattern = gaussian_filter(_reduced(large, rng).astype(np.float32), rng.uniform(0, 0.6))
     lit = pattern + rng.uniform(0, 1) * (light - light.mean()) * (0.2 + pattern / 200)
@@ -51,7 +51,7 @@ def _text(rng: np.random.Generator, fonts: Sequence[Path]) -> Image.Image:
     image, draw, ink = _canvas(rng)
     top = 0
     while top < image.height:
-        size = int(_between(rng, 12, 52) * _OVERSAMPLING)
+        size = int(log_uniform(rng, 12, 52) * _OVERSAMPLING)
         choice = rng.integers(len(fonts) + 1)
         font = ImageFont.truetype(fonts[choice], size) if choice < len(fonts) else ImageFont.load_default(size)
         draw.text((0, top), "".join(rng.choice(_LETTERS, 60)), ink, font)
@@ -94,7 +94,7 @@ def _stripes(rng: np.random.Generator) -> Image.Image:
     wall = _wall(rng)
     picture = np.full_like(wall[0], rng.uniform(40, 220))
     for _ in range(rng.integers(1, 5)):
-        phase = wall[rng.integers(2)] / _between(rng, 3.2, 45)
+        phase = wall[rng.integers(2)] / log_uniform(rng, 3.2, 45)
         covered = phase - np.floor(phase) < rng.uniform(0.1, 0.5)
         picture = np.where(covered, 0.3 * picture + 0.7 * rng.uniform(0, 255), picture)
     return Image.fromarray(picture.astype(np.uint8))
@@ -106,9 +106,9 @@ def _cloth(rng: np.random.Generator) -> Image.Image:
     for places in _wall(rng)[: rng.choice([1, 1, 2])]:
         knots = rng.standard_normal((rng.integers(3, 12),) * 2, np.float32)
         folds = np.asarray(Image.fromarray(knots).resize(places.shape, Image.Resampling.BICUBIC))
-        phase = (places + folds * (rng.uniform(0, 70) / len(knots))) * (2 * np.pi / _between(rng, 2.6, 8))
-        threads.append(np.tanh(_between(rng, 0.5, 4) * (np.sin(phase) + rng.normal(0, 0.3))) * (1 + folds / 4))
-    picture = rng.uniform(70, 190) + _between(rng, 15, 90) * np.mean(threads, axis=0)
+        phase = (places + folds * (rng.uniform(0, 70) / len(knots))) * (2 * np.pi / log_uniform(rng, 2.6, 8))
+        threads.append(np.tanh(log_uniform(rng, 0.5, 4) * (np.sin(phase) + rng.normal(0, 0.3))) * (1 + folds / 4))
+    picture = rng.uniform(70, 190) + log_uniform(rng, 15, 90) * np.mean(threads, axis=0)
     return Image.fromarray(picture.clip(0, 255).astype(np.uint8))
 
 
@@ -135,12 +135,12 @@ def _building(rng: np.random.Generator) -> Image.Image:
                     draw.line((x, y, x + side, y + side), ink, width)
                 case _:
                     draw.ellipse(box, ink if shape == 5 else None, ink, width)
-    period = _between(rng, 7, 60)
-    cols, rows = ((p * (side / period / _between(rng, 0.6, 1.6))).astype(np.int32) % bays.width for p in _wall(rng))
+    period = log_uniform(rng, 7, 60)
+    cols, rows = ((p * (side / period / log_uniform(rng, 0.6, 1.6))).astype(np.int32) % bays.width for p in _wall(rng))
     return Image.fromarray(np.asarray(bays)[rows, cols])
 
 
-def _between(rng: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
@@ -150,6 +150,6 @@ def gradient(rng: np.random.Generator, side: int) -> Floats:
     angle = rng.choice([0, np.pi / 2, np.pi / 4, rng.uniform(0, np.pi)])
     along, across = np.cos(angle) * x + np.sin(angle) * y, np.cos(angle) * y - np.sin(angle) * x
     distance = (along, along, np.hypot(x, y), np.maximum(np.abs(along), np.abs(across)))[rng.integers(4)]
-    stops = np.arange(-2 * side, 2 * side, _between(rng, 4, 80))
+    stops = np.arange(-2 * side, 2 * side, log_uniform(rng, 4, 80))
     levels = 128 + rng.uniform(20, 127) * rng.uniform(-1, 1, len(stops))
     return np.interp(distance, stops, levels).astype(np.float32)

@@ -3,66 +3,62 @@
 from __future__ import annotations
 
 import time
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from sresolve.core.arrays import Floats
-from tools.training.corpus import Corpus
 from tools.training.optimiser import Soap
 
-_WARM_UP = 150
-_DECAYING_SHARE = 0.7
-_CHECKPOINT_STEPS = 1000
+_WARM_UP = 300  # steps
+_DECAYING_SHARE = 0.8  # of the steps, over which the rate falls to zero
+_CHECKPOINT_STEPS = 2000
+_WEIGHT_DECAY = 0.01
+_MAX_GRADIENT = 2.0  # times the usual norm
 
 
-class Trainable(torch.nn.Module, ABC):
-    @abstractmethod
-    def loss(self, corpus: Corpus, rng: np.random.Generator) -> torch.Tensor:
-        """On one fresh batch."""
+def low_precision(network: torch.nn.Module) -> torch.autocast:
+    """bfloat16 while training, on a device that has it: twice as fast there, and far slower on any other."""
+    device = next(network.parameters()).device.type
+    available = device == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.autocast(device, torch.bfloat16, enabled=network.training and available)
 
-    @abstractmethod
-    def validate(self, corpus: Corpus) -> str:
-        """Figures for the log, from the same samples each time."""
 
-    def low_precision(self) -> torch.autocast:
-        """bfloat16 while training, on a processor that has it: twice as fast there, and far slower on any other."""
-        return torch.autocast("cpu", enabled=self.training and torch.cpu.get_capabilities().get("avx512_bf16", False))
-
-    def arrays(self) -> dict[str, Floats]:
-        """The weights, named as the product reads them."""
-        return {name: value.detach().numpy() for name, value in self.state_dict().items()}
+def save_weights(path: Path, *networks: torch.nn.Module) -> None:
+    np.savez(
+        path, **{name: value.half().cpu().numpy() for part in networks for name, value in part.state_dict().items()}
+    )
 
 
 def train(
-    network: Trainable, corpus: Corpus, held_out: Corpus, steps: int, rate: float, checkpoint: Path, output: Path
+    network: torch.nn.Module,
+    loss_of_batch: Callable[[np.random.Generator], torch.Tensor],
+    validate: Callable[[], str],
+    steps: int,
+    rate: float,
+    output: Path,
 ) -> None:
-    """Go on from `checkpoint` if it exists. Each checkpoint also writes a running average of the weights."""
-    optimiser = Soap(network.parameters(), decay=0.01)
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.97))
-    parts = {"network": network, "optimiser": optimiser, "average": average}
-    done = 0
+    """Go on from the checkpoint beside `output`, if there is one. Each checkpoint also writes the weights."""
+    optimiser, checkpoint = Soap(network.parameters(), _WEIGHT_DECAY), output.with_suffix(".pt")
+    done, usual_norm = 0, None
     if checkpoint.exists():
-        saved = torch.load(checkpoint)
-        done = saved["step"]
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
+        saved = torch.load(checkpoint, map_location=next(network.parameters()).device)
+        done, usual_norm = saved["step"], saved["usual_norm"]
+        network.load_state_dict(saved["network"])
+        optimiser.load_state_dict(saved["optimiser"])
     start = time.perf_counter()
     for step in range(done + 1, steps + 1):
         optimiser.zero_grad()
-        network.loss(corpus, np.random.default_rng(step)).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+        loss_of_batch(np.random.default_rng(step)).backward()
+        limit = _MAX_GRADIENT * (usual_norm or np.inf)
+        norm = min(float(torch.nn.utils.clip_grad_norm_(network.parameters(), limit, error_if_nonfinite=True)), limit)
+        usual_norm = 0.95 * (usual_norm or norm) + 0.05 * norm
         optimiser.update(rate * min(step / _WARM_UP, 1, (steps + 1 - step) / (_DECAYING_SHARE * steps)), step)
-        if step % 5 == 0:
-            average.update_parameters(network)
         if step % _CHECKPOINT_STEPS == 0 or step == steps:
-            partial = checkpoint.with_suffix(".partial")
-            torch.save({"step": step, **{name: part.state_dict() for name, part in parts.items()}}, partial)
-            partial.replace(checkpoint)
-            np.savez(output, **average.module.arrays())
+            save_weights(output, network)
+            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+            torch.save({"step": step, "usual_norm": usual_norm, **state}, checkpoint.with_suffix(".partial"))
+            checkpoint.with_suffix(".partial").replace(checkpoint)
             with torch.no_grad():
-                figures = average.module.eval().validate(held_out)
-            print(f"step {step}, {time.perf_counter() - start:.0f} s: {figures}", flush=True)
+                print(f"{output.stem}, step {step}, {time.perf_counter() - start:.0f} s: {validate()}", flush=True)

@@ -8,20 +8,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sresolve.core.arrays import Floats
 from sresolve.core.diagnosis.content import Content, find_content
 from sresolve.core.diagnosis.crops import Crop, sample_crops
+from sresolve.core.diagnosis.evidence import estimated_evidence, with_stated
 from sresolve.core.diagnosis.jpeg_traces import find_jpeg_damage
 from sresolve.core.imaging.colour import luma_noise_gain
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.imaging.raster import Raster
-from sresolve.core.network.estimator import estimate_degradation
+from sresolve.core.network.conditions import RESPONSE, Evidence
+from sresolve.core.network.kernels import nearest_kernel
 from sresolve.core.network.layers import WeightLoader
 
 _CROPS_FOR_TRACES = 3  # they hold more blocks than the search uses
-_LUMA_PREFERENCE = 3
+_HIDDEN_JPEG = 1.5  # times the file's own steps, above which traces are those of an earlier, coarser JPEG
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +45,7 @@ class Diagnosis:
     content: Content
     degradation: Degradation  # of luma; in a collection, with the JPEG damage of its middle file
     crop_jpegs: tuple[JpegDamage | None, ...]  # each crop's own
+    evidence: Evidence | None  # the same with its doubt, as the networks take it
 
 
 def survey(files: Iterable[Iterable[Raster]], examination: Examination) -> list[Crop]:
@@ -53,13 +55,16 @@ def survey(files: Iterable[Iterable[Raster]], examination: Examination) -> list[
 def diagnose(crops: Sequence[Crop], examination: Examination, load: WeightLoader) -> Diagnosis:
     crop_jpegs = _crop_jpegs(crops, examination)
     jpeg = _median_jpeg(crops, crop_jpegs)
-    found = Degradation(jpeg=jpeg)
-    if examination.estimates and (examination.kernel is None or examination.noise is None):
-        found = estimate_degradation(load("estimator"), _telling_planes(crops), examination.scale, jpeg)
-    noise = found.noise if examination.noise is None else examination.noise * luma_noise_gain(len(crops[0].planes))
-    # Undoing a blur that is only a guess draws combs and ridges on real pictures.
-    degradation = Degradation(examination.kernel or replace(found.kernel, blur=0.0), noise, jpeg)
-    return Diagnosis(find_content(crops, noise), degradation, crop_jpegs)
+    n_colours, kernel = len(crops[0].planes), examination.kernel
+    noise = (examination.noise or 0) * luma_noise_gain(n_colours)
+    degradation, evidence = Degradation(kernel or Kernel(), noise, jpeg), None
+    if examination.estimates:
+        evidence = estimated_evidence(load("estimator"), crops, jpeg)
+        evidence = with_stated(evidence, kernel, examination.noise, n_colours, examination.scale)
+        degradation = Degradation(
+            kernel or nearest_kernel(evidence.mean[RESPONSE]), evidence.noise, jpeg, evidence.codec_error
+        )
+    return Diagnosis(find_content(crops, degradation.noise), degradation, crop_jpegs, evidence)
 
 
 def _crop_jpegs(crops: Sequence[Crop], examination: Examination) -> tuple[JpegDamage | None, ...]:
@@ -72,7 +77,11 @@ def _crop_jpegs(crops: Sequence[Crop], examination: Examination) -> tuple[JpegDa
 
 
 def _jpeg_of(crops: Sequence[Crop], examination: Examination) -> JpegDamage | None:
-    jpeg = (crops[0].jpeg or find_jpeg_damage(crops[:_CROPS_FOR_TRACES])) if examination.finds_jpeg else None
+    jpeg = None
+    if examination.finds_jpeg:
+        jpeg, traces = crops[0].jpeg, find_jpeg_damage(crops[:_CROPS_FOR_TRACES])
+        if traces and (jpeg is None or sum(traces.luma) > _HIDDEN_JPEG * sum(jpeg.luma)):
+            jpeg = traces
     if examination.jpeg_quality:
         return replace(JpegDamage.of_quality(examination.jpeg_quality), origin=jpeg.origin if jpeg else (0, 0))
     return jpeg
@@ -83,13 +92,3 @@ def _median_jpeg(crops: Sequence[Crop], jpegs: Sequence[JpegDamage | None]) -> J
     order = np.argsort([sum(jpeg.luma) if jpeg else 0 for jpeg in jpegs], kind="stable")
     pixels = np.cumsum([crops[index].n_pixels for index in order])
     return jpegs[int(order[np.searchsorted(pixels, pixels[-1] / 2)])]
-
-
-def _telling_planes(crops: Sequence[Crop]) -> list[Floats]:
-    """Luma, unless the edges are all in the colours: then luma would pass for very blurred."""
-    n_planes = min(len(crop.planes) for crop in crops)
-    steepest = np.max(
-        [np.abs(np.diff(crop.planes[:n_planes, ::4])).max(axis=(1, 2), initial=0) for crop in crops], axis=0
-    )
-    steepest[0] *= _LUMA_PREFERENCE
-    return [crop.planes[steepest.argmax()] for crop in crops]

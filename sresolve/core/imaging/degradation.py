@@ -16,6 +16,7 @@ class Degradation:
     kernel: Kernel = field(default_factory=Kernel)
     noise: float = 0.0  # sigma on the 0..255 scale
     jpeg: JpegDamage | None = None
+    codec_error: float = 0.0  # the deviation in levels that codecs with unknown tables left; `apply` cannot add it
 
     def apply(self, plane: Floats, scale: int, rng: np.random.Generator) -> Floats:
         """The plane reduced and damaged, and rounded as an 8-bit file would be."""

@@ -36,6 +36,11 @@ class Kernel:
         )
         return sum(others, first)
 
+    def sampling_filter(self, scale: int) -> Filter:
+        """The blend alone, with no blur, for reducing by exactly `scale`."""
+        ((down, _),) = _filters(Kernel(self.blend), scale)
+        return down
+
     def taps(self, scale: int) -> Floats:
         """The square of weights on the output grid that make one input pixel."""
         _, terms = _taps(self, scale)

@@ -1,49 +1,153 @@
-"""A degradation as the numbers that the networks are told."""
+"""A picture's history as the numbers that the estimator finds and the networks are told.
+
+Training and the product both take them from here. Each is zero for a clean bicubic reduction, and about one at most.
+"""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from sresolve.core.arrays import Floats
-from sresolve.core.imaging.degradation import Degradation
+from sresolve.core.imaging.jpeg import BLOCK, JpegDamage
 from sresolve.core.imaging.kernel import Kernel
+from sresolve.core.imaging.tiles import Turn
 
 SCALES = (2, 3, 4)
-MOST_BLUR = 1.3  # input pixels; training goes no further
-CRISP_BLUR, CRISP_NOISE = 0.3, 1.5  # the most that the network for crisp doublings is trained on
 LEVEL = 32.0  # grey levels to one unit of a network's input and output
+
+# The hidden numbers, which only the pixels can show.
+N_HIDDEN = 15
+RESPONSE = slice(0, 6)  # the kernel's gain at each frequency, less bicubic's
+UPRIGHT, DIAGONAL = (
+    slice(6, 8),
+    slice(8, 10),
+)  # how the two lowest gains differ between 0 and 90, and 45 and 135 degrees
+KERNEL = slice(0, 10)
+NOISE = slice(10, 13)  # in luma, in chroma, and how much neighbours share
+LUMA_NOISE = NOISE.start
+CODECS = slice(13, 15)  # the harm done by a JPEG whose tables are lost, and by WebP or AVIF
+CODEC_JPEG, CODEC_OTHER = range(CODECS.start, CODECS.stop)
+N_KNOWN = 4  # from a JPEG's own tables
+N_CONDITIONS = 2 * N_HIDDEN + N_KNOWN + 12
+
 FREQUENCIES = np.array([0.15, 0.3, 0.4, 0.5, 0.65, 0.85])  # cycles per input pixel; the last two alias
-RESPONSE_GAIN = 3
-N_CONDITIONS = len(FREQUENCIES) + 5
+_ANGLES = np.radians([0, 45, 90, 135])  # from across toward down
+_RESPONSE_GAIN = 3
+
+# The most damage that still counts as crisp, as hidden numbers.
+_CRISP_RESPONSE = -0.45  # at 0.3 cycles: a Gaussian blur of 0.3 input pixels
+_CRISP_NOISE = 0.4  # 1.2 levels
+_CRISP_CODECS = 0.25  # 0.65 levels
 
 
-def conditions(degradation: Degradation, scale: int) -> Floats:
-    """All zero for a clean bicubic reduction by two. A kernel enters by its frequency response."""
-    response, bicubic = (
-        k.response(scale, FREQUENCIES).real.mean(axis=0) for k in (nearest_trained_kernel(degradation.kernel), Kernel())
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of one picture. A stated number has no deviation."""
+
+    mean: Floats  # (N_HIDDEN,)
+    deviation: Floats  # (N_HIDDEN,)
+    known: Floats  # (N_KNOWN,)
+
+    @property
+    def is_compressed(self) -> bool:
+        return bool(self.known.any() or self.mean[CODECS].max() > _CRISP_CODECS)
+
+    @property
+    def is_crisp(self) -> bool:
+        """No JPEG, and at most a trace of blur, noise or an earlier codec."""
+        sharp = self.mean[RESPONSE][1] > _CRISP_RESPONSE
+        return bool(sharp and self.mean[NOISE].max() < _CRISP_NOISE and not self.is_compressed)
+
+    @property
+    def noise(self) -> float:
+        """In levels of luma. The estimate is never quite zero, so a trace that would not show counts as none."""
+        is_trace = self.deviation[LUMA_NOISE] > 0 and self.mean[LUMA_NOISE] < _CRISP_NOISE
+        return 0.0 if is_trace else to_levels(self.mean[LUMA_NOISE])
+
+    @property
+    def codec_error(self) -> float:
+        """In levels of luma, without traces."""
+        return float(np.linalg.norm([to_levels(harm) for harm in self.mean[CODECS] if harm > _CRISP_CODECS]))
+
+    def stating(self, numbers: slice, values: Floats) -> Evidence:
+        mean, deviation = self.mean.copy(), self.deviation.copy()
+        mean[numbers], deviation[numbers] = values, 0
+        return Evidence(mean, deviation, self.known)
+
+    def turned(self, turn: Turn) -> Evidence:
+        """For the picture turned so. Two flips make a half turn, which mirrors nothing."""
+        signs = np.ones(N_HIDDEN, np.float32)
+        signs[UPRIGHT] = -1 if turn[0] else 1
+        signs[DIAGONAL] = -1 if turn[1] != turn[2] else 1
+        return Evidence(self.mean * signs, self.deviation, self.known)
+
+
+def conditions(evidence: Evidence, sharpen: float, denoise: float, scale: int) -> Floats:
+    """All that a network is told of one picture. The shares of blur and noise to remove run from 0 to 1."""
+    luma_noise = evidence.mean[LUMA_NOISE]
+    parts = (
+        undone_response(evidence.mean[RESPONSE], sharpen),
+        [luma_noise * denoise, *evidence.known[:2], scale == 3, scale == 4],
+        evidence.mean,
+        2 * np.sqrt(evidence.deviation),
+        evidence.known[2:],
+        [1 - sharpen, 1 - denoise, luma_noise * (1 - denoise)],
     )
-    steps = np.reshape(degradation.jpeg.luma, (8, 8)) if degradation.jpeg else np.zeros((8, 8))
-    damage = np.log1p([degradation.noise, steps[:3, :3].mean() / 2, steps[3:, 3:].mean() / 8]) / 2
-    return np.concatenate([RESPONSE_GAIN * (response - bicubic), damage, [scale == 3, scale == 4]], dtype=np.float32)
+    return np.concatenate(parts, dtype=np.float32)
 
 
-def is_crisp(degradation: Degradation, scale: int) -> bool:
-    """A doubling with no JPEG damage, and at most a trace of blur or noise."""
-    faint = nearest_trained_kernel(degradation.kernel).blur <= CRISP_BLUR and degradation.noise <= CRISP_NOISE
-    return scale == 2 and faint and degradation.jpeg is None
+def undone_response(response: Floats, sharpen: float) -> Floats:
+    """Blur is undone in part. Sharpening and aliasing, which raise the response, are undone in full."""
+    return np.where(response < 0, response * sharpen, response)
 
 
-def nearest_trained_kernel(kernel: Kernel) -> Kernel:
-    """The kernel if the networks were trained on its like, or else a milder one that they were.
+def frequency_response(taps: Floats, pitch: float, down: Floats, across: Floats) -> Floats:
+    """(len(down), len(across)) gains of a square filter whose taps are `pitch` input pixels apart."""
+    offsets = (np.arange(len(taps)) - (len(taps) - 1) / 2) * pitch
+    waves_down, waves_across = (np.exp(2j * np.pi * np.outer(cycles, offsets)) for cycles in (down, across))
+    gains: Floats = (waves_down @ taps @ waves_across.T).real
+    return gains
 
-    A measured spread counts as the blur in its sharpest direction, so that no direction is over-sharpened.
-    """
-    if kernel.spread is None:
-        return replace(kernel, blur=min(kernel.blur, MOST_BLUR))
-    weights = np.array(kernel.spread)
-    places = np.indices(weights.shape).reshape(2, -1) / kernel.spread_density
-    narrowest = np.linalg.eigvalsh(np.cov(places, aweights=weights.ravel().clip(0), ddof=0))[0]
-    blur = float(np.sqrt(max(narrowest, 0) + kernel.blur**2))
-    return Kernel.named("aliased", min(blur, MOST_BLUR))
+
+def probe(taps: Floats, pitch: float) -> Floats:
+    """(n_frequencies, n_angles) gains of a filter. Those of filters in series multiply."""
+    down, across = (np.outer(FREQUENCIES, part(_ANGLES)).ravel() for part in (np.sin, np.cos))
+    return frequency_response(taps, pitch, down, across).diagonal().reshape(len(FREQUENCIES), len(_ANGLES))
+
+
+def kernel_numbers(gains: Floats, scale: int) -> Floats:
+    """The KERNEL numbers, from the `probe` of all that filtered the picture."""
+    response = (gains - bicubic_gains(scale)).mean(axis=1)
+    at_0, at_45, at_90, at_135 = gains[:2].T
+    return np.concatenate([response, at_0 - at_90, at_45 - at_135]) * np.float64(_RESPONSE_GAIN)
+
+
+def noise_numbers(luma: float, chroma: float, correlation: float) -> Floats:
+    """The NOISE numbers, from deviations in levels and the correlation of neighbours, which faint noise hides."""
+    return np.array([from_levels(luma), from_levels(chroma), correlation * min(luma / 2, 1)])
+
+
+def known_numbers(jpeg: JpegDamage | None) -> Floats:
+    """The mean steps of luma's low and high frequencies, the subsampling, and the steps of chroma's low ones."""
+    if jpeg is None:
+        return np.zeros(N_KNOWN, np.float32)
+    luma, chroma = (np.reshape(steps, (BLOCK, BLOCK)) for steps in (jpeg.luma, jpeg.chroma))
+    halved_axes = sum(step > 1 for step in jpeg.subsampling)
+    low, high, colour = luma[:3, :3].mean() / 2, luma[3:, 3:].mean() / 8, chroma[:3, :3].mean() / 4
+    return np.array([from_levels(low), from_levels(high), halved_axes / 2, from_levels(colour)], np.float32)
+
+
+def from_levels(levels: float) -> float:
+    return float(np.log1p(levels) / 2)
+
+
+def to_levels(number: float) -> float:
+    return float(np.expm1(2 * max(number, 0)))
+
+
+@cache
+def bicubic_gains(scale: int) -> Floats:
+    return probe(Kernel().taps(scale), 1 / scale)

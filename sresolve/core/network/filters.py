@@ -8,19 +8,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, isqrt
+from math import ceil
 
 import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Floats, Size
-from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import BLOCK
-from sresolve.core.imaging.resample import CUBIC
 from sresolve.core.imaging.tiles import Tile, grown, scaled, tile_size, tiles, windows
 from sresolve.core.network.borders import continued, soften_rim
-from sresolve.core.network.conditions import LEVEL, conditions, nearest_trained_kernel
-from sresolve.core.network.layers import TAPS, Weights, fold_biases, silu, spectra_of, sweeps
+from sresolve.core.network.layers import TAPS, fold_biases, spectra_of, sweeps
 
 _TILE = 560, 500  # cells: a sweep of this width fits in the cache
 _ENOUGH_TILES, _LEAST_ROWS = 10, 160  # lower tiles spend more on their margins, but give every core some work
@@ -54,6 +51,15 @@ class FilterNetwork:
         if rings:
             soften_rim(result, plane)
         return result
+
+    def enlarge_chroma(self, planes: Floats, origin: Size = (0, 0)) -> Floats:
+        """For a network of three planes. Its cells lie on the codec's own chroma samples."""
+        _, rows, cols = planes.shape
+        above, left = (-start % self.stride for start in origin)
+        source = np.pad(planes, ((0, 0), (above, 0), (left, 0)), "edge") if above or left else planes
+        cells = slice(0, ceil((above + rows) / self.stride)), slice(0, ceil((left + cols) / self.stride))
+        wanted = slice(above, above + rows), slice(left, left + cols)
+        return self._enlarge_cells(source, cells, origin)[:, *scaled(wanted, self.scale)]
 
     def _enlarge_cells(self, planes: Floats, cells: Tile, origin: Size) -> Floats:
         n_planes, block = self.last.shape[:2]
@@ -113,36 +119,3 @@ class FilterNetwork:
             bases = inner[span] - flat_output[:, None]
             for index, phase in enumerate(phases):
                 np.add(outputs[:, :width, index], bases[:, index], out=phase[span])
-
-
-def configure(weights: Weights, degradation: Degradation, scale: int) -> FilterNetwork:
-    """The network for one degradation and scale."""
-    inner = silu(weights["code_in.weight"] @ conditions(degradation, scale) + weights["code_in.bias"])
-    code = np.tanh(weights["code_out.weight"] @ inner + weights["code_out.bias"]).astype(float) / 4
-    gains, shifts = (weights["film"] @ code).reshape(2, *weights["biases"].shape)
-    n_layers, width = gains.shape
-    first = (weights["first"] + (weights["first_by_code"] @ code).reshape(width, -1)) * (1 + gains[0, :, None])
-    hidden = np.array([weights[f"hidden.{index}"] for index in range(n_layers - 1)]) * (
-        1 + gains[1:, :, None, None, None]
-    )
-    hidden[:, np.arange(width), np.arange(width), 1, 1] += 1  # the skip connection
-    last = weights[f"last.x{scale}"] * (LEVEL / 4)
-    window = isqrt(first.shape[1])
-    cubic = CUBIC(np.arange(window) - window // 2 - ((np.arange(scale) + 0.5) / scale - 0.5)[:, None])
-    linear = np.kron(cubic, cubic) + _zero_sum((weights[f"bypass.x{scale}"] @ code).reshape(scale**2, -1) / 4)
-    return FilterNetwork(
-        stride=1,
-        first=(_zero_sum(first) / LEVEL).astype(np.float32).reshape(width, 1, window, window),
-        grid=1 + weights["grid"].T.reshape(BLOCK, BLOCK, width) if degradation.jpeg else None,
-        hidden=hidden.astype(np.float32),
-        biases=(weights["biases"] + shifts).astype(np.float32),
-        last=last.reshape(1, scale, scale, width, 3, 3),
-        linear=linear.astype(np.float32).reshape(1, scale, scale, 1, window, window),
-        blur=nearest_trained_kernel(degradation.kernel).blur,
-    )
-
-
-def _zero_sum(filters: Floats) -> Floats:
-    centre = np.arange(filters.shape[1]) == filters.shape[1] // 2
-    balanced: Floats = filters - filters.sum(axis=1, keepdims=True) * centre
-    return balanced

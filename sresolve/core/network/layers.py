@@ -115,3 +115,16 @@ def _thirds(lines: Floats) -> Floats:
 def silu(values: Floats) -> Floats:
     result: Floats = values * (1 + np.tanh(values / 2)) / 2
     return result
+
+
+def dense(weights: Floats, values: Floats) -> Floats:
+    """The last column of the weights is the bias."""
+    result: Floats = values @ weights[:, :-1].T + weights[:, -1]
+    return result
+
+
+def zero_sum(filters: Floats) -> Floats:
+    """(..., window, window) filters balanced at their centre tap, so that brightness does not matter."""
+    balanced, centre = filters.copy(), (filters.shape[-1] - 1) // 2
+    balanced[..., centre, centre] -= filters.sum(axis=(-2, -1))
+    return balanced

@@ -51,10 +51,10 @@ def back_project(estimate: Floats, low: Floats, degradation: Degradation, scale:
     What noise, JPEG or the rounding of a `rounded` plane can explain of the difference is not put back.
     """
     difference: Floats = low - degradation.kernel.reduce(estimate, scale)
-    if degradation.jpeg or degradation.noise:
+    if degradation.jpeg or degradation.noise or degradation.codec_error:
         origin = degradation.origin
         steps = np.array(degradation.jpeg.luma if degradation.jpeg else 0, np.float32)
-        slack = _JPEG_SLACK * steps + _NOISE_SLACK * degradation.noise
+        slack = _JPEG_SLACK * steps + _NOISE_SLACK * (degradation.noise + degradation.codec_error)
         coefficients = block_coefficients(difference + 128, origin)
         coefficients -= coefficients.clip(-slack, slack)
         difference = plane_of(coefficients, (low.shape[0], low.shape[1]), origin) - 128

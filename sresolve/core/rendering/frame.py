@@ -42,7 +42,9 @@ def _sections(frame: Raster, size: Size, model: Model) -> list[Section]:
     n_whole_planes = (1 if model.chroma is Chroma.GUIDED else 3) + frame.has_alpha
     area = SECTION_PIXELS // (growth * n_whole_planes)
     cols = min(frame.size[1], max(isqrt(area * 2), area // frame.size[0]))
-    return [Section(tile, frame.size, size, model.scale) for tile in tiles(frame.size, (area // cols, cols))]
+    # Sampled again as it was, a picture at its own size comes back unchanged but for what was restored.
+    filter = model.undone.kernel.sampling_filter(model.scale) if size == frame.size else None
+    return [Section(tile, frame.size, size, model.scale, filter) for tile in tiles(frame.size, (area // cols, cols))]
 
 
 def _render_section(frame: Raster, section: Section, colours: Colours, model: Model, out: Array) -> None:

@@ -14,6 +14,8 @@ from sresolve.core.rendering.back_projection import back_project, keep_faint_det
 from sresolve.core.rendering.chroma import GuidedChroma, confine
 from sresolve.core.rendering.sections import Rows
 
+_NO_COLOUR = 1e-3  # levels: what float32 leaves in the chroma of a grey picture
+
 
 @dataclass(frozen=True)
 class PlaneRenderer:
@@ -30,15 +32,20 @@ class PlaneRenderer:
         if len(planes) == 1:
             return lambda span: luma[None, span]
         match model.chroma:
-            case Chroma.GUIDED:
-                guided = GuidedChroma.of(planes, model.undone, model.scale)
-                return lambda span: guided.enlarge(luma[span], span)
+            case Chroma.NETWORK if model.chroma_network and _is_rgb_with_colour(planes):
+                chroma = list(model.chroma_network.enlarge_chroma(planes, self.origin))
+                if not self.rounded:
+                    for enlarged, plane in zip(chroma, planes[1:], strict=True):
+                        keep_faint_detail(enlarged, plane)
             case Chroma.BICUBIC:
                 chroma = list(resize(planes[1:], (luma.shape[0], luma.shape[1])))
             case Chroma.EACH_PLANE:
                 chroma = [self._enlarge(plane, model.chroma_steps) for plane in planes[1:]]
                 for enlarged, plane in zip(chroma, planes[1:], strict=True):
                     confine(enlarged[None], plane[None], slice(0, len(enlarged)), model.scale)
+            case _:
+                guided = GuidedChroma.of(planes, model.undone, model.scale)
+                return lambda span: guided.enlarge(luma[span], span)
         return lambda span: np.stack([plane[span] for plane in (luma, *chroma)])
 
     def _enlarge(self, low: Floats, steps: Sequence[Step]) -> Floats:
@@ -55,3 +62,8 @@ class PlaneRenderer:
         if not self.rounded or model.back_projection is BackProjection.ALWAYS:
             back_project(estimate, low, model.undone.with_origin(self.origin), model.scale, self.rounded)
         return estimate
+
+
+def _is_rgb_with_colour(planes: Floats) -> bool:
+    """A grey picture stored as RGB must stay grey, which a network does not promise."""
+    return len(planes) == 3 and max(planes[1:].max(), -planes[1:].min()) > _NO_COLOUR

@@ -9,7 +9,7 @@ import numpy as np
 
 from sresolve.core.arrays import Array, Floats, Size
 from sresolve.core.imaging import resample
-from sresolve.core.imaging.resample import LANCZOS, Axis
+from sresolve.core.imaging.resample import LANCZOS, Axis, Filter
 from sresolve.core.imaging.tiles import Tile
 
 _HALO = 32  # input pixels around a section: more than any filter reaches with visible effect
@@ -30,20 +30,24 @@ class _Extent:
         self.nearest = ((self.start + (np.arange(self.length) + 0.5) * self.pitch) // scale).astype(int)
         self._enlarged = (self.source.stop - self.source.start) * scale
 
-    def axis(self) -> Axis:
-        return resample.axis(
-            resample.antialiased(LANCZOS, self.pitch), self._enlarged, self.length, self.pitch, self.start
-        )
+    def axis(self, filter: Filter | None) -> Axis:
+        filter = filter or resample.antialiased(LANCZOS, self.pitch)
+        return resample.axis(filter, self._enlarged, self.length, self.pitch, self.start)
 
 
 class Section:
     """`source` is the input that it reads, halo included, and `target` the output that it fills."""
 
-    def __init__(self, tile: Tile, input_size: Size, output_size: Size, scale: int) -> None:
+    def __init__(self, tile: Tile, input_size: Size, output_size: Size, scale: int, filter: Filter | None) -> None:
+        """`filter` takes the model's grid to the output's, in Lanczos's place."""
         self._down, self._across = map(_Extent, tile, input_size, output_size, (scale, scale))
         self.source = self._down.source, self._across.source
         self.target = self._down.target, self._across.target
-        self._axes = None if self._down.pitch == self._across.pitch == 1 else (self._down.axis(), self._across.axis())
+        self._axes = (
+            None
+            if self._down.pitch == self._across.pitch == 1
+            else (self._down.axis(filter), self._across.axis(filter))
+        )
 
     def strips(self) -> list[slice]:
         """Rows of the target, in whole blocks of the resampling."""

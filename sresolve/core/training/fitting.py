@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from sresolve.core.diagnosis.crops import Crop
 from sresolve.core.diagnosis.diagnose import Diagnosis
+from sresolve.core.imaging.tiles import IDENTITY, TURNS, Turn
 from sresolve.core.model import Chroma, Model, Step
-from sresolve.core.network.filters import configure
+from sresolve.core.network.configuration import configure
+from sresolve.core.network.filters import FilterNetwork
 from sresolve.core.network.layers import WeightLoader
 from sresolve.core.training.pairs import Original
 from sresolve.core.training.recipe import Lesson, Recipe
@@ -18,35 +20,32 @@ from sresolve.core.training.self_training import Taught, teach
 def fit_model(crops: Sequence[Crop], diagnosis: Diagnosis, recipe: Recipe, load: WeightLoader) -> tuple[Model, Taught]:
     """The model, and what its first step learned."""
 
-    def first_enlargement(network: str | None, scale: int) -> Step:
-        return Step(scale, (configure(load(network), diagnosis.degradation, scale),) if network else ())
+    def networks(name: str | None, turns: Sequence[Turn] = (IDENTITY,)) -> tuple[FilterNetwork, ...]:
+        if name is None or recipe.briefing is None:
+            return ()
+        return tuple(configure(load(name), recipe.briefing.turned(turn), recipe.scale) for turn in turns)
 
     taught: dict[Lesson, Taught] = {}  # two steps with the same lesson learn it once
     steps = []
     for part in recipe.steps:
-        lesson = part.lesson
+        lesson, turned = part.lesson, networks(part.network, TURNS[: part.n_network_turns])
         if lesson not in taught:
-            start = first_enlargement(part.network, lesson.scale)
-            taught[lesson] = teach(start, _originals(crops, lesson, recipe.trains_on_chroma), lesson, recipe.seed)
-        step = taught[lesson].step
-        steps.append(
-            replace(step, networks=step.networks * part.n_network_turns, n_correction_turns=part.n_correction_turns)
-        )
+            originals = _originals(crops, lesson, recipe.trains_on_chroma)
+            taught[lesson] = teach(Step(lesson.scale, turned[:1]), originals, lesson, recipe.seed)
+        steps.append(replace(taught[lesson].step, networks=turned, n_correction_turns=part.n_correction_turns))
 
-    chroma_steps: tuple[Step, ...] = ()
-    if recipe.chroma is Chroma.EACH_PLANE:
-        chroma_steps = (
-            (first_enlargement(recipe.chroma_network, recipe.scale),) if recipe.chroma_network else tuple(steps)
-        )
+    chroma_networks = networks(recipe.chroma_network)
+    chroma_steps = (Step(recipe.scale, chroma_networks),) if chroma_networks else tuple(steps)
     model = Model(
         method=recipe.method,
         preset=recipe.preset,
         scale=recipe.scale,
         found=diagnosis.degradation,
-        undone=diagnosis.degradation,
+        undone=recipe.undone,
         steps=tuple(steps),
         chroma=recipe.chroma,
-        chroma_steps=chroma_steps,
+        chroma_steps=chroma_steps if recipe.chroma is Chroma.EACH_PLANE else (),
+        chroma_network=chroma_networks[0] if recipe.chroma is Chroma.NETWORK else None,
         back_projection=recipe.back_projection,
     )
     return model, taught[recipe.steps[0].lesson]

@@ -9,6 +9,7 @@ from sresolve.core.converters.converter import Fitter
 from sresolve.core.converters.samples import ConverterSize
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.model import BackProjection, Chroma, Restraint
+from sresolve.core.network.configuration import Briefing
 from sresolve.core.training.variants import Variant
 
 
@@ -93,8 +94,10 @@ class Recipe:
     preset: str
     scale: int
     seed: int
+    undone: Degradation  # the part of the diagnosis that is to be undone
+    briefing: Briefing | None  # for the networks
     steps: tuple[StepRecipe, ...]
     trains_on_chroma: bool
     chroma: Chroma
-    chroma_network: str | None  # with `Chroma.EACH_PLANE`, in place of luma's steps
+    chroma_network: str | None  # without one, `Chroma.EACH_PLANE` takes luma's steps
     back_projection: BackProjection

@@ -38,6 +38,7 @@ def _from_version_2(model: Node) -> Node:
         "steps": [_step(enlarger) for enlarger in model["enlargers"]],
         "chroma": chroma,
         "chroma_steps": [_step(enlarger) for enlarger in model["chroma_enlargers"]],
+        "chroma_network": None,
         "back_projection": back_projection,
     }
 
@@ -46,6 +47,7 @@ def _degradation(old: Node) -> Node:
     kernel, jpeg = old["kernel"], old["jpeg"]
     return old | {
         "kernel": kernel | {"shares": dict(zip(_KERNELS_OF_VERSION_2, kernel["blend"], strict=True))},
+        "codec_error": 0.0,
         "jpeg": jpeg and jpeg | {"luma_steps": jpeg["luma"], "chroma_steps": jpeg["chroma"]},
     }
 

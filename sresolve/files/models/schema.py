@@ -54,7 +54,12 @@ def _blend(shares: Mapping[str, float]) -> tuple[float, ...]:
     return tuple(shares.get(name, 0.0) for name in KERNELS)
 
 
-_CHROMA = {"bicubic": Chroma.BICUBIC, "guided": Chroma.GUIDED, "each plane": Chroma.EACH_PLANE}
+_CHROMA = {
+    "bicubic": Chroma.BICUBIC,
+    "guided": Chroma.GUIDED,
+    "each plane": Chroma.EACH_PLANE,
+    "network": Chroma.NETWORK,
+}
 _BACK_PROJECTION = {
     "never": BackProjection.NEVER,
     "deep": BackProjection.DEEP_PICTURES,
@@ -74,10 +79,11 @@ KINDS: dict[str, tuple[type, dict[str, Key | str]]] = {
             "steps": "steps",
             "chroma": _choice("chroma", _CHROMA),
             "chroma_steps": "chroma_steps",
+            "chroma_network": "chroma_network",
             "back_projection": _choice("back_projection", _BACK_PROJECTION),
         },
     ),
-    "degradation": (Degradation, {"kernel": "kernel", "noise": "noise", "jpeg": "jpeg"}),
+    "degradation": (Degradation, {"kernel": "kernel", "noise": "noise", "jpeg": "jpeg", "codec_error": "codec_error"}),
     "kernel": (
         Kernel,
         {

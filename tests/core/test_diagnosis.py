@@ -1,0 +1,89 @@
+"""What is found in a picture's pixels."""
+
+import io
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sresolve.core.imaging.jpeg import JpegDamage
+from sresolve.core.imaging.raster import Raster
+from sresolve.jobs.enlarging import describe_degradation
+from sresolve.jobs.simulate import degrade
+from sresolve.settings import Settings
+
+
+@pytest.fixture(scope="module")
+def camera(sample_images):
+    return np.asarray(Image.open(sample_images / "camera.png"))
+
+
+def diagnosis(pixels, **options):
+    return asdict(describe_degradation([Raster(np.atleast_3d(pixels))], Settings(**options)))
+
+
+@pytest.mark.parametrize(("blur", "noise"), [(0, 0), (1.4, 0), (2.1, 0), (0, 4), (0, 9)])
+def test_blur_and_noise_are_estimated(camera, blur, noise):
+    found = diagnosis(degrade(Raster(camera[..., None]), 2, Settings(blur=blur, noise=noise)).pixels)
+    assert found["blur"] == pytest.approx(blur, abs=0.35)
+    assert found["noise"] == pytest.approx(noise, abs=0.5 + noise / 4)
+    assert found["jpeg_quality"] is None
+
+
+@pytest.mark.parametrize("period", [5.5, 9, 23])
+def test_drawn_gradients_are_neither_blurred_nor_jpegs(period):
+    ramps = np.abs(np.add.outer(np.arange(128), np.arange(128) / 3) / period % 2 - 1)
+    found = diagnosis(np.rint(60 + 120 * ramps).astype(np.uint8))
+    assert (found["blur"], found["jpeg_quality"]) == (0, None)
+
+
+def test_a_sharp_subject_on_a_soft_background_is_a_sharp_picture(camera):
+    sharp, soft = (degrade(Raster(camera[..., None]), 2, Settings(blur=blur)).pixels for blur in (0, 4))
+    picture = np.tile(soft, (3, 3, 1))
+    picture[120:248, 120:248] = sharp
+    assert diagnosis(picture)["blur"] == 0
+
+
+@pytest.mark.parametrize(("quality", "cropped"), [(30, 0), (60, 3), (75, 0), (85, 0)])
+def test_a_former_jpeg_is_recognised(sample_images, quality, cropped):
+    file = io.BytesIO()
+    Image.open(sample_images / "astronaut.png").save(file, "jpeg", quality=quality)
+    assert diagnosis(np.asarray(Image.open(file))[cropped:, 2 * cropped :])["jpeg_quality"] == pytest.approx(
+        quality, abs=1
+    )
+
+
+def test_a_coarse_jpeg_is_found_under_a_fine_one(sample_images):
+    picture = Image.open(sample_images / "astronaut.png")
+    for quality in (45, 95):
+        picture.save(file := io.BytesIO(), "jpeg", quality=quality)
+        picture = Image.open(file)
+    frame = Raster(np.asarray(picture), jpeg=JpegDamage.of_quality(95))
+    assert describe_degradation([frame], Settings()).jpeg_quality == pytest.approx(45, abs=2)
+
+
+def test_the_damage_of_webp_is_found(sample_images):
+    picture = Image.open(sample_images / "astronaut.png")
+    picture.save(file := io.BytesIO(), "webp", quality=40)
+    assert diagnosis(np.asarray(picture))["codec_error"] == 0 < diagnosis(np.asarray(Image.open(file)))["codec_error"]
+
+
+@pytest.mark.parametrize("blur", [0, 1.2, 2.4])
+def test_similar_crops_get_similar_estimates(sample_images, blur):
+    original = np.asarray(Image.open(sample_images / "astronaut.png"))
+    pixels, rng = degrade(Raster(original), 2, Settings(blur=blur)).pixels, np.random.default_rng(0)
+    dithered = np.rint(pixels + rng.uniform(-0.55, 0.55, pixels.shape)).clip(0, 255).astype(np.uint8)
+    blurs = [diagnosis(similar)["blur"] for similar in (pixels, pixels[3:, 5:], pixels[:-7], dithered)]
+    assert np.ptp(blurs) < 0.35
+
+
+def test_drawings_are_not_taken_for_former_jpegs():
+    cells = np.random.default_rng(0).integers(0, 2, (48, 48), np.uint8) * 255
+    for zoom in (1, 2, 4, 8):
+        assert diagnosis(np.kron(cells, np.ones((zoom, zoom), np.uint8)))["jpeg_quality"] is None
+
+
+def test_options_override_the_estimate(camera):
+    stated = {"kernel": "box", "blur": 1.5, "noise": 3.0, "jpeg_quality": 55}
+    assert diagnosis(np.dstack([camera] * 3), **stated).items() >= stated.items()

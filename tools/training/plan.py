@@ -1,0 +1,70 @@
+"""What to train, as `plan.toml` states it."""
+
+from __future__ import annotations
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BUNDLED_PLAN = Path(__file__).with_name("plan.toml")
+
+
+@dataclass(frozen=True)
+class StockPlan:
+    examples: dict[int, int]  # by scale
+    drawings: int
+    kinds: dict[str, float]  # of history, with their shares
+    grey_share: float = 0.02  # of the photographs, beyond those that are grey already
+
+
+@dataclass(frozen=True)
+class GaugesPlan:
+    steps: int
+    rate: float
+    batch: dict[int, dict[int, int]]  # by the cells along a crop's side, then by scale
+
+
+@dataclass(frozen=True)
+class JudgePlan:
+    steps: int
+    rate: float
+    batches: dict[str, dict[int, int]]  # by stock, then by scale
+
+
+@dataclass(frozen=True)
+class NetworkPlan:
+    shape: dict[str, Any]
+    serves: list[str]
+    steps: int
+    rate: float
+    patch: int  # input pixels a side
+    batch: dict[int, int]  # by scale
+    parent: str | None = None  # weights to start from, as git names a file
+
+
+@dataclass(frozen=True)
+class Plan:
+    stocks: dict[str, StockPlan]
+    gauges: GaugesPlan
+    judge: JudgePlan
+    final_judge: JudgePlan
+    networks: dict[str, NetworkPlan]
+
+
+def read_plan(path: Path) -> Plan:
+    tables = _with_number_keys(tomllib.loads(path.read_text("utf-8")))
+    return Plan(
+        {name: StockPlan(**table) for name, table in tables["stocks"].items()},
+        GaugesPlan(**tables["gauges"]),
+        JudgePlan(**tables["judge"]),
+        JudgePlan(**tables["final_judge"]),
+        {name: NetworkPlan(**table) for name, table in tables["networks"].items()},
+    )
+
+
+def _with_number_keys(value: Any) -> Any:
+    """TOML's keys are all text."""
+    if not isinstance(value, dict):
+        return value
+    return {int(key) if key.isdigit() else key: _with_number_keys(item) for key, item in value.items()}
