@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export SRESOLVE_DATA ?= $(wildcard ../shared/data)
 
-.PHONY: demo test check bench experiments contributions weights
+.PHONY: demo test check bench experiments contributions measurements weights
 
 demo: .venv/with-base
 	mkdir -p build
@@ -28,6 +28,9 @@ experiments: .venv/with-base
 
 contributions: .venv/with-base
 	$(BIN)/python -m tools.contributions $(ARGS)
+
+measurements: .venv/with-test
+	$(BIN)/python -m tools.measurements $(ARGS)
 
 # Resumes from build/training; remove that folder to start afresh.
 CORPUS ?= $(SRESOLVE_DATA)/corpus $(SRESOLVE_DATA)/colour_corpus

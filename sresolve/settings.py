@@ -26,6 +26,7 @@ METHODS = {
     "omlm": Fitters(f"{_CONVERTERS}.zhang:fit_omlm", f"{_CONVERTERS}.tuned_mlm:fit_omlm"),
 }
 PRESETS = ("paper", "fast", "balanced", "best")
+CONTENTS = ("auto", "picture", "data", "labels")
 KERNELS = ("bicubic", "box", "lanczos", "aliased")
 MAX_SCALE = 16
 MAX_SPREAD_SIDE = 65
@@ -71,9 +72,11 @@ class Settings:
     jpeg_quality: int | None = None
     sharpen: float | None = None
     denoise: float | None = None
+    content: str = "auto"
 
     def __post_init__(self) -> None:
         _check_choice("method", self.method, METHODS)
+        _check_choice("content", self.content, CONTENTS)
         _check_choice("preset", self.preset, PRESETS)
         if isinstance(self.kernel, str):
             _check_choice("kernel", self.kernel, KERNELS)

@@ -106,8 +106,8 @@ def test_a_target_keeps_what_the_shares_leave(astronaut):
 
 
 def test_a_small_plan_runs_from_end_to_end_and_resumes(sample_images, tmp_path):
-    text = re.sub(r"steps = .*", "steps = 2", BUNDLED_PLAN.read_text())
-    text = re.sub(r"drawings = .*", "drawings = 2", text)
+    text = re.sub(r"steps = [\d_]+", "steps = 2", BUNDLED_PLAN.read_text())
+    text = re.sub(r"drawings = [1-9].*", "drawings = 2", text)
     text = re.sub(r"examples = .*", "examples = { 2 = 24, 3 = 8, 4 = 8 }", text)
     (tmp_path / "plan.toml").write_text(re.sub(r"parent = .*", "", text))  # a shallow clone lacks the parents
     (tmp_path / "in").mkdir()

@@ -25,8 +25,8 @@ SOME_FAILED = 3
 @click.command(cls=Command)
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=FILE)
 @click.option("--out-dir", type=FILE, required=True, metavar="DIR", help="Where the results go.")
-@click.option("--recursive", is_flag=True, help="Take subfolders too, and mirror them.")
-@click.option("--skip-existing", is_flag=True, help="Keep the results that exist, to resume.")
+@rare_option("--recursive", is_flag=True, help="Take subfolders too, and mirror them.")
+@rare_option("--skip-existing", is_flag=True, help="Keep the results that exist, to resume.")
 @rare_option("--suffix", default="", metavar="TEXT", help="Added to each name, before the extension.")
 @rare_option("--jobs", type=POSITIVE, metavar="N", help="At most N files at a time (default one a core).")
 @rare_option("--dry-run", is_flag=True, help="Print each input and its output, and write nothing.")
@@ -44,8 +44,7 @@ def batch(inputs: tuple[Path, ...], out_dir: Path, **options: Any) -> None:
 
     \b
     Examples:
-      sresolve batch photos/ --out-dir big/ --recursive
-      sresolve batch *.jpg --out-dir . --suffix _2x --format png
+      sresolve batch photos/ --out-dir big/ --recursive --skip-existing
     """
     from sresolve.jobs.batch_plan import Batch, create_folders, plan_batch
 

@@ -113,6 +113,10 @@ def _evaluation(options: Mapping[str, Any]) -> Evaluation:
     from sresolve.core.metrics.convention import Convention
     from sresolve.jobs.evaluate import Evaluation
 
+    # The experiment is the papers', on pictures, unless it is asked for data; those are sampled by area.
+    options = {**options, "content": "picture" if options["content"] in (None, "auto") else options["content"]}
+    if options["content"] == "data" and options["kernel"] is options["blur"] is None:
+        options["kernel"] = "box"
     # A model has its own idea of the degradation, so the flags can only simulate one.
     is_blind = options["blind"] or options["model"]
     told = {name: value for name, value in options.items() if not (is_blind and name in _DEGRADATION)}

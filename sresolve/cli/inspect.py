@@ -15,6 +15,7 @@ from sresolve.cli.terminal import printable
 @click.command(cls=shared.Command)
 @click.argument("source", metavar="FILE", type=shared.FILE_OR_STREAM)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@shared.content_option
 @shared.frame_option
 @shared.max_pixels_option
 @shared.threads_option

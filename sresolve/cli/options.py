@@ -15,7 +15,7 @@ import click
 
 from sresolve.errors import SettingsError
 from sresolve.files.formats import DEPTHS, MAX_PIXELS, WRITABLE, FileOptions
-from sresolve.settings import DEFAULT_DENOISE, DEFAULT_SHARPEN, KERNELS, MAX_SCALE, METHODS, PRESETS, Settings
+from sresolve.settings import CONTENTS, DEFAULT_DENOISE, DEFAULT_SHARPEN, KERNELS, MAX_SCALE, METHODS, PRESETS, Settings
 
 if TYPE_CHECKING:
     from sresolve.core.model import Model
@@ -111,7 +111,11 @@ tuning_options = together(
     ),
     threads_option,
 )
+content_option = click.option(
+    "--content", type=click.Choice(CONTENTS), metavar="KIND", help=f"{', '.join(CONTENTS)}: what must be preserved."
+)
 restoring_options = together(
+    content_option,
     click.option(
         "--sharpen", type=float, metavar="0..1", help=f"Share of the found blur to undo (default {DEFAULT_SHARPEN})."
     ),
@@ -133,7 +137,7 @@ degradation_options = together(
 )
 size_options = together(
     click.option("--scale", type=float, metavar="X", help=f"From 1 (restore only) to {MAX_SCALE} (default 2)."),
-    click.option("--width", type=POSITIVE, metavar="N", help="Width of the result, in pixels."),
+    rare_option("--width", type=POSITIVE, metavar="N", help="Width of the result, in pixels."),
     rare_option("--height", type=POSITIVE, metavar="N", help="Height of the result. With --width, a box to fit."),
 )
 frame_option = rare_option(
@@ -164,6 +168,7 @@ file_options = together(
         help="Flatten transparency onto a colour, such as white or '#336699'.",
     ),
     frame_option,
+    rare_option("--nodata", type=float, metavar="V", help="Samples of this value are holes (default the file's tag)."),
     rare_option(
         "--dpi", type=_parse_dpi, metavar="N|keep", help="Resolution to record (default the input's times the scale)."
     ),

@@ -26,7 +26,7 @@ def upscale(source: str, destination: str, **options: Any) -> None:
     \b
     Examples:
       sresolve upscale photo.jpg big.png
-      sresolve upscale scan.tif big.tif --scale 4 --preset best
+      sresolve upscale scan.tif big.tif --width 4000 --preset best
     """
     from sresolve.jobs.upscale import upscale_file
 

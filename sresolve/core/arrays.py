@@ -29,3 +29,14 @@ def to_dtype(values: Floats, dtype: DTypeLike) -> Array:
     top = np.nextafter(values.dtype.type(limits.max + 1), values.dtype.type(0))
     shifted.clip(limits.min, top, out=shifted)
     return (np.floor(shifted, out=shifted) if limits.min < 0 else shifted).astype(dtype)
+
+
+def next_value(samples: Any, upward: Any) -> Any:
+    """The nearest other value of the same type."""
+    if samples.dtype.kind == "f":
+        return np.nextafter(samples, np.where(upward, np.inf, -np.inf).astype(samples.dtype))
+    return (samples + np.where(upward, 1, -1)).astype(samples.dtype)
+
+
+def fits_alpha(samples: Array) -> bool:
+    return bool(samples.min() >= 0 and samples.max() <= full_scale(samples.dtype))

@@ -8,7 +8,9 @@ from typing import Literal
 
 from sresolve.core.imaging.colour import luma_noise_gain
 from sresolve.core.imaging.degradation import Degradation
+from sresolve.core.imaging.raster import Kind
 from sresolve.core.model import Model
+from sresolve.core.presets import Task
 from sresolve.core.training.self_training import Taught
 from sresolve.core.training.validation import Verdict
 from sresolve.settings import KERNELS
@@ -42,24 +44,35 @@ class DegradationSummary:
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    degradation: DegradationSummary
-    first_enlargement: Literal["network", "bicubic"]
+    content: Kind = "picture"
+    degradation: DegradationSummary  # for data, this and what follows are of the first channel
+    first_enlargement: Literal["network", "bicubic", "vote"]
     stages: int  # that are applied
     validation: Sequence[Verdict] = ()
     estimated_gain_db: float | None = None  # over bicubic, on held-out blocks
     note: str | None = None
 
     @classmethod
-    def of(cls, model: Model, taught: Taught | None, enlargement: float, n_colours: int) -> Findings:
+    def of(cls, model: Model, taught: Taught | None, task: Task, n_colours: int) -> Findings:
         """A model that was given, and not fitted, was taught nothing."""
         return cls(
-            degradation=DegradationSummary.of(model.found, enlargement, n_colours),
+            content=task.kind,
+            degradation=DegradationSummary.of(model.found, task.enlargement, n_colours),
             first_enlargement="network" if model.is_pretrained else "bicubic",
             stages=len(model.steps[0].corrections),
             validation=list(taught.verdicts) if taught else [],
             estimated_gain_db=round(taught.gain_db, 2) if taught and taught.gain_db is not None else None,
             note=_note(taught),
         )
+
+
+LABEL_FINDINGS = Findings(
+    content="labels",
+    degradation=DegradationSummary.of(Degradation(), enlargement=1, n_colours=1),
+    first_enlargement="vote",
+    stages=0,
+    note="labels are enlarged with no model",
+)
 
 
 def _note(taught: Taught | None) -> str | None:

@@ -71,7 +71,7 @@ class Chroma(Enum):
     BICUBIC = auto()
     GUIDED = auto()  # by luma's new detail
     EACH_PLANE = auto()  # by `Model.chroma_steps`, for colour edges that luma does not share
-    NETWORK = auto()  # by `Model.chroma_network`, for damaged colour; grey and CMYK pictures are guided
+    NETWORK = auto()  # by `Model.chroma_network`, for damaged colour; any but RGB is guided
 
 
 class BackProjection(Enum):
@@ -92,7 +92,13 @@ class Model:
     chroma_steps: tuple[Step, ...] = ()
     chroma_network: FilterNetwork | None = None
     back_projection: BackProjection
+    later_channels: tuple[Model, ...] = ()  # for data whose channels each taught a model of their own
 
     @property
     def is_pretrained(self) -> bool:
         return bool(self.steps[0].networks)
+
+    def of_channel(self, channel: int, n_channels: int) -> Model:
+        """The first one serves for all, unless there is one for each."""
+        models = self, *self.later_channels
+        return models[channel] if len(models) == n_channels else self

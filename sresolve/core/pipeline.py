@@ -5,15 +5,17 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sresolve.core.arrays import Array, Size
 from sresolve.core.diagnosis.diagnose import diagnose, survey
-from sresolve.core.findings import Findings
+from sresolve.core.findings import LABEL_FINDINGS, Findings
 from sresolve.core.imaging.raster import Raster
+from sresolve.core.measurements.channels import Channels
+from sresolve.core.measurements.labels import render_labels
 from sresolve.core.model import Model
 from sresolve.core.network.layers import WeightLoader
-from sresolve.core.presets import Task, choose_examination, choose_recipe
+from sresolve.core.presets import Task, choose_examination, choose_kind, choose_recipe
 from sresolve.core.rendering.frame import render_frames
 from sresolve.core.training.fitting import fit_model
 from sresolve.settings import Settings
@@ -22,7 +24,7 @@ from sresolve.settings import Settings
 @dataclass(frozen=True)
 class Enlargement:
     frames: list[Array]
-    model: Model
+    model: Model | None  # labels have none
     findings: Findings
     seconds: dict[str, float]
 
@@ -37,7 +39,7 @@ def learn(
     with _timing(seconds, "fit"):
         recipe = choose_recipe(settings, diagnosis, task)
         model, taught = fit_model(crops, diagnosis, recipe, load)
-    return model, Findings.of(model, taught, task.enlargement, diagnosis.content.n_colours)
+    return model, Findings.of(model, taught, task, diagnosis.content.n_colours)
 
 
 def enlarge(
@@ -45,23 +47,57 @@ def enlarge(
     sizes: Sequence[Size],
     settings: Settings,
     load: WeightLoader,
-    model: Model | None,
+    *,
+    saved: Model | None,
+    keeps_model: bool,
     progress: Callable[[float], None],
 ) -> Enlargement:
-    """Each frame at its size, all by one model. `progress` gets the share of the rendering that is done."""
+    """Each frame at its size. Without `keeps_model`, data returns only its first channel's, which bounds the memory."""
     seconds: dict[str, float] = {}
-    task = Task(enlargement=max(sizes[0]) / max(frames[0].size))
-    if model is None:
-        model, findings = learn([frames], task, settings, load, seconds)
+    task = Task(max(sizes[0]) / max(frames[0].size), choose_kind(settings, frames))
+    if task.kind == "labels":
+        with _timing(seconds, "enlarge"):
+            results = [render_labels(frame, size) for frame, size in zip(frames, sizes, strict=True)]
+        return Enlargement(results, None, LABEL_FINDINGS, seconds)
+    if task.kind == "data":
+        return _enlarge_data(Channels(frames), sizes, task, settings, load, saved, keeps_model, progress)
+    if saved:
+        model, findings = saved, Findings.of(saved, None, task, frames[0].n_colours)
     else:
-        findings = Findings.of(model, None, task.enlargement, frames[0].n_colours)
+        model, findings = learn([frames], task, settings, load, seconds)
     with _timing(seconds, "enlarge"):
         results = render_frames(frames, sizes, model, progress)
     return Enlargement(results, model, findings, seconds)
+
+
+def _enlarge_data(
+    channels: Channels,
+    sizes: Sequence[Size],
+    task: Task,
+    settings: Settings,
+    load: WeightLoader,
+    saved: Model | None,
+    keeps_model: bool,
+    progress: Callable[[float], None],
+) -> Enlargement:
+    seconds: dict[str, float] = {}
+    results, findings = channels.empty_results(sizes), []
+    models: list[Model] = []
+    for channel in range(len(channels)):
+        if saved:
+            model, found = saved.of_channel(channel, len(channels)), Findings.of(saved, None, task, n_colours=1)
+        else:
+            model, found = learn([channels.pieces(channel)], task, settings, load, seconds)
+        if keeps_model or not models:
+            models.append(model)
+            findings.append(found)
+        with _timing(seconds, "enlarge"):
+            channels.render(channel, model, results, progress)
+    return Enlargement(results, replace(models[0], later_channels=tuple(models[1:])), findings[0], seconds)
 
 
 @contextmanager
 def _timing(seconds: dict[str, float], name: str) -> Iterator[None]:
     start = time.perf_counter()
     yield
-    seconds[name] = time.perf_counter() - start
+    seconds[name] = seconds.get(name, 0) + time.perf_counter() - start

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import math
 import pkgutil
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 from sresolve.core.diagnosis.diagnose import Diagnosis, Examination
+from sresolve.core.diagnosis.kind import find_kind
 from sresolve.core.efforts import ON_A_NETWORK, PAPER, UNAIDED, Effort
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.kernel import Kernel
+from sresolve.core.imaging.raster import Kind, Raster
 from sresolve.core.model import BackProjection, Chroma
 from sresolve.core.network.conditions import RESPONSE, SCALES, Evidence, undone_response
 from sresolve.core.network.configuration import Briefing
@@ -38,12 +42,17 @@ _BEST_NETWORK_TURNS = 4
 @dataclass(frozen=True)
 class Task:
     enlargement: float  # output pixels to an input pixel
+    kind: Kind = "picture"
     is_collection: bool = False  # a model that many pictures will share
 
     @property
     def scale(self) -> int:
         """The model's: the next whole one up, since reducing a result loses nothing that the output could show."""
         return min(max(math.ceil(self.enlargement - _SCALE_SLACK), SCALES[0]), SCALES[-1])
+
+
+def choose_kind(settings: Settings, frames: Sequence[Raster]) -> Kind:
+    return find_kind(frames) if settings.content == "auto" else cast(Kind, settings.content)
 
 
 def stated_kernel(settings: Settings, enlargement: float) -> Kernel | None:
@@ -65,14 +74,17 @@ def choose_examination(settings: Settings, task: Task) -> Examination:
         crop_side, crop_pixels = 128, 8_000_000
     else:
         crop_side, crop_pixels = 256, 300_000 if settings.preset == "fast" and settings.pretrained else 1_000_000
+    kernel, is_data = stated_kernel(settings, task.enlargement), task.kind == "data"
+    if is_data and kernel is None and settings.sharpen is None:
+        kernel = Kernel.named("box")  # a sensor's pixel holds the light that falls on its area
     return Examination(
         crop_side=crop_side,
         crop_pixels=crop_pixels,
         seed=settings.seed,
-        finds_jpeg=not is_paper,
+        finds_codecs=not is_paper and not is_data,
         estimates=settings.pretrained and not is_paper,
         scale=task.scale,
-        kernel=stated_kernel(settings, task.enlargement),
+        kernel=kernel,
         noise=settings.noise or None,  # to keep noise as it is, a network must know that it is there
         jpeg_quality=settings.jpeg_quality,
     )
@@ -88,10 +100,10 @@ def choose_recipe(settings: Settings, diagnosis: Diagnosis, task: Task) -> Recip
     elif diagnosis.evidence is None:
         steps = _unaided_steps(settings, diagnosis, task)
     else:
-        undone, briefing = _restoration(settings, diagnosis.degradation, diagnosis.evidence)
-        is_crisp, is_fast = diagnosis.evidence.is_crisp, settings.preset == "fast"
+        undone, briefing = _restoration(settings, diagnosis.degradation, diagnosis.evidence, task)
+        is_crisp, is_fast = briefing.evidence.is_crisp, settings.preset == "fast"
         steps = [_network_step(settings, replace(diagnosis, degradation=undone), is_crisp, task)]
-        if not is_crisp and not is_fast and diagnosis.content.n_colours == 3:
+        if diagnosis.evidence.has_damaged_colour and not is_fast and diagnosis.content.n_colours == 3:
             chroma, chroma_network = Chroma.NETWORK, "chroma"
         elif colour_edges:
             chroma_network = "small"
@@ -114,13 +126,17 @@ def choose_recipe(settings: Settings, diagnosis: Diagnosis, task: Task) -> Recip
     )
 
 
-def _restoration(settings: Settings, found: Degradation, evidence: Evidence) -> tuple[Degradation, Briefing]:
-    """What was found is undone in part, and what was stated in full."""
-    kernel, sharpen = found.kernel, 1.0
-    if settings.kernel is None and settings.blur is None:
+def _restoration(
+    settings: Settings, found: Degradation, evidence: Evidence, task: Task
+) -> tuple[Degradation, Briefing]:
+    """What was found is undone in part, and what was stated in full. In data, only what was stated is."""
+    kernel, sharpen, is_data = found.kernel, 1.0, task.kind == "data"
+    if settings.kernel is None and settings.blur is None and not (is_data and settings.sharpen is None):
         sharpen = DEFAULT_SHARPEN if settings.sharpen is None else settings.sharpen
+        # Whoever asks for more than half has seen the picture, and knows that it is not meant to be soft.
+        evidence = evidence.taking_softness_for_blur(max(2 * sharpen - 1, 0))
         kernel = nearest_kernel(undone_response(evidence.mean[RESPONSE], sharpen))
-    denoise = DEFAULT_DENOISE if settings.noise is None else 1.0
+    denoise = 1.0 if settings.noise else 0.0 if is_data else DEFAULT_DENOISE
     if settings.noise == 0:
         denoise = 0.0
     elif settings.denoise is not None:

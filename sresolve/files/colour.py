@@ -12,8 +12,8 @@ import imagecodecs
 import numpy as np
 
 from sresolve.core.arrays import Array, full_scale, to_dtype
-from sresolve.files.depth import in_bands, packed
-from sresolve.files.picture import COLOUR_CHANNELS, Chunk, Frame, Metadata, Space, plain_space
+from sresolve.files.depth import in_bands, packed, through_palette
+from sresolve.files.picture import COLOUR_CHANNELS, Chunk, Frame, Lookup, Metadata, Space, plain_space
 
 _PROFILE_SPACES: dict[Space, bytes] = {"grey": b"GRAY", "rgb": b"RGB ", "cmyk": b"CMYK"}
 _SRGB_CHROMATICITIES = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)  # white, red, green, blue
@@ -28,6 +28,7 @@ _CICP_HDR_TRANSFERS = (16, 18)  # PQ and HLG
 _CICP_LINEAR_TRANSFER = 8
 _SRGB_GAMMA = 2.2
 _RELATIVE_COLORIMETRIC = 1
+_MIN_IS_WHITE = 0  # TIFF's photometric interpretation
 
 
 def standard_profile(name: str, **parameters: Any) -> bytes:
@@ -133,6 +134,16 @@ def _transformed(colour: Array, profile: bytes, space: str) -> Array:
         intent=_RELATIVE_COLORIMETRIC,
         flags=imagecodecs.CMS.FLAGS.BLACKPOINTCOMPENSATION,
     )
+
+
+def through_lookup(frame: Frame, lookup: Lookup) -> Frame:
+    """The samples as they are shown, if the table has an entry for each value. No-data then has no one value."""
+    frame, pixels = replace(frame, metadata=replace(frame.metadata, lookup=None)), frame.pixels
+    if pixels.dtype.kind != "u":
+        return frame
+    if lookup.colormap is not None and pixels.max() < lookup.colormap.shape[1] and pixels.itemsize == 1:
+        return replace(frame, pixels=through_palette(pixels, lookup.colormap, 8), space="rgb", nodata=None)
+    return replace(frame, pixels=~pixels, nodata=None) if lookup.photometric == _MIN_IS_WHITE else frame
 
 
 def is_opaque(frame: Frame) -> bool:

@@ -36,6 +36,17 @@ def widened(samples: Array, bits: int) -> Array:
     return samples if gain == 1 else in_bands(lambda band: to_dtype(band * gain, samples.dtype), samples)
 
 
+def through_palette(samples: Array, colormap: Array, bits: int) -> Array:
+    """A TIFF's indices as RGB, followed by any further samples."""
+    palette = colormap.T
+    # Entries have 16 bits, but nearly always hold 8: repeated, or in one of the two bytes.
+    high, low = (palette >> 8).astype(np.uint8), palette.astype(np.uint8)
+    if samples.itemsize == 1 and (not high.any() or not low.any() or (high == low).all()):
+        palette = high | low
+    extras = widened(samples[..., 1:].astype(palette.dtype), bits)
+    return np.concatenate([palette[samples[..., 0]], extras], axis=2)
+
+
 def has_fixed_range(dtype: DTypeLike) -> bool:
     """Whether the type itself says what is black and white. Floats, signed and 32-bit integers hold measurements."""
     return np.dtype(dtype).name in ("uint8", "uint16")

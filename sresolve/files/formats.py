@@ -100,5 +100,6 @@ class FileOptions:
     background: tuple[int, int, int] | None = None
     frame: int | None = None
     dpi: float | Literal["keep"] | None = None
+    nodata: float | None = None
     strip: bool = False
     max_pixels: int = MAX_PIXELS

@@ -18,6 +18,7 @@ from sresolve.core.arrays import Size
 from sresolve.errors import SresolveError
 from sresolve.files.atomic import STDIO, Location, name_of
 from sresolve.files.colour import alike, describes
+from sresolve.files.content import with_kind
 from sresolve.files.formats import FORMATS, MAX_PIXELS, SIGNATURE_BYTES, Format, format_of_content
 from sresolve.files.picture import Frame, FrameHeader, Header, Picture
 
@@ -55,7 +56,7 @@ class OpenedImage:
     def plays(self) -> int | None:
         return self.header.plays if len(self.chosen) > 1 else None
 
-    def decode(self, max_pixels: int) -> Picture:
+    def decode(self, max_pixels: int, nodata: float | None = None) -> Picture:
         check_pixel_count(f"{self.name}: has", [frame.size for frame in self.frames], max_pixels)
         with _decoding(self.name, self.format):
             frames = [_upright(frame) for frame in self.header.decode(self.chosen)]
@@ -63,10 +64,7 @@ class OpenedImage:
                 raise ValueError("the frames differ from what the header states")
             if self.header.plays is not None and len(self.header.frames) > 1:
                 frames = alike(frames)
-        for frame in frames:
-            # The extremes are finite only if every sample is, and finding them needs no copy.
-            if frame.pixels.dtype.kind == "f" and not np.isfinite([frame.pixels.min(), frame.pixels.max()]).all():
-                raise SresolveError(f"{self.name}: holds NaN or infinite samples; replace them with finite values")
+            frames = [with_kind(frame, self.format, nodata) for frame in frames]
         return Picture(self.format, frames, self.plays)
 
 
@@ -134,15 +132,19 @@ def _decoding(name: str, file_format: Format) -> Iterator[None]:
 
 
 def _upright(frame: Frame) -> Frame:
-    metadata, pixels, jpeg = frame.metadata, frame.pixels, frame.jpeg
+    metadata, pixels, jpeg, mask = frame.metadata, frame.pixels, frame.jpeg, frame.mask
     transpose, flips = _TURNS[metadata.orientation]
     if transpose:
         pixels = pixels.swapaxes(0, 1)
+        mask = None if mask is None else mask.T
         jpeg = jpeg and jpeg.transposed()
         metadata = replace(metadata, density=metadata.density and metadata.density[::-1])
     for axis in flips:
         pixels = np.flip(pixels, axis)
+        mask = None if mask is None else np.flip(mask, axis)
         jpeg = jpeg and jpeg.flipped(axis, pixels.shape[axis])
     if metadata.icc and not describes(metadata.icc, frame.space):
         metadata = replace(metadata, icc=None)
-    return replace(frame, pixels=np.ascontiguousarray(pixels), jpeg=jpeg, metadata=replace(metadata, orientation=1))
+    return replace(
+        frame, pixels=np.ascontiguousarray(pixels), jpeg=jpeg, mask=mask, metadata=replace(metadata, orientation=1)
+    )

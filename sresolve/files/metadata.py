@@ -27,6 +27,7 @@ EXIF_ERRORS = (SyntaxError, ValueError, TypeError, KeyError, AttributeError, OSE
 DAMAGED_EXIF = "its EXIF block is damaged and was left out"
 
 _WIDTH, _HEIGHT, _PIXELS_ACROSS, _PIXELS_DOWN = 256, 257, 40962, 40963
+_MAKE, _MODEL = 271, 272
 _FOCAL_PLANE_RESOLUTION = (41486, 41487)
 _INTEROP_INDEX, _GPS_LATITUDE = 1, 2
 # Where strips, sub-images and thumbnails lay in the old file, and where the subject lay on the old grid.
@@ -103,6 +104,11 @@ def exif_summary(block: bytes) -> dict[str, Any]:
         if isinstance(text, str)
     }
     return {**summary, "location": _GPS_LATITUDE in exif.get_ifd(GPS_DIRECTORY)}
+
+
+def names_a_camera(block: bytes | None) -> bool:
+    """Or a scanner. Any TIFF may have a description or a software tag."""
+    return bool(block) and any(code in parse_exif(block) for code in (_MAKE, _MODEL, EXIF_DIRECTORY))
 
 
 def valid_orientation(code: Any) -> int:

@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from sresolve.core.arrays import Array, Size
+from sresolve.core.imaging.resample import nearest_sources
 from sresolve.errors import SettingsError, SresolveError
 from sresolve.files import colour
 from sresolve.files.atomic import Location, is_stream, write_atomically
 from sresolve.files.depth import has_fixed_range, measured_range, with_dtype
 from sresolve.files.formats import DEPTHS, FORMATS, WRITABLE, FileOptions, Format, format_of_name
 from sresolve.files.images import OpenedImage, check_pixel_count, codec
+from sresolve.files.meaning import with_true_meaning
 from sresolve.files.metadata import corrected
 from sresolve.files.picture import Frame, Metadata, Picture
 
@@ -68,14 +70,26 @@ class Draft:
 
     def with_pixels(self, enlarged: Sequence[Array]) -> Picture:
         parts = zip(self.picture.frames, enlarged, self.dtypes, strict=True)
-        frames = [with_dtype(replace(frame, pixels=pixels, jpeg=None), dtype) for frame, pixels, dtype in parts]
+        frames = [with_dtype(_enlarged(frame, pixels), dtype) for frame, pixels, dtype in parts]
         return replace(self.picture, frames=frames)
+
+
+def _enlarged(frame: Frame, pixels: Array) -> Frame:
+    mask = frame.mask
+    if mask is not None:
+        mask = mask[np.ix_(*map(nearest_sources, frame.size, pixels.shape))]
+    return replace(frame, pixels=pixels, jpeg=None, mask=mask)
 
 
 def draft_output(name: str, picture: Picture, sizes: Sequence[Size], target: Format, options: FileOptions) -> Draft:
     """Everything that can be converted at the input's size, where it is cheapest and the enlargement gains by it."""
-    notes = [note for frame in picture.frames for note in frame.metadata.notes]
     dtypes = [_final_dtype(name, frame, target, options) for frame in picture.frames]
+    new_sizes = {frame.size: size for frame, size in zip(picture.frames, sizes, strict=True)}
+    parts = zip(picture.frames, dtypes, strict=True)
+    picture = replace(
+        picture, frames=[with_true_meaning(frame, dtype, target, new_sizes, options) for frame, dtype in parts]
+    )
+    notes = [note for frame in picture.frames for note in frame.metadata.notes]
     span = None
     if measured := [frame for frame, dtype in zip(picture.frames, dtypes, strict=True) if _is_scaled(frame, dtype)]:
         span = measured_range(measured)
@@ -152,7 +166,9 @@ def _output_metadata(name: str, frame: Frame, size: Size, target: Format, option
     metadata = frame.metadata
     down, across = (new / old for new, old in zip(size, frame.size, strict=True))
     if options.dpi not in (None, "keep"):
-        metadata = replace(metadata, density=(float(options.dpi), float(options.dpi)), per_inch=True)
+        metadata = replace(
+            metadata, density=(float(options.dpi), float(options.dpi)), per_inch=True, stated_in_centimetres=False
+        )
     elif metadata.density and options.dpi is None and (metadata.per_inch or target.name == "tiff"):
         metadata = replace(metadata, density=(metadata.density[0] * across, metadata.density[1] * down))
     if target.name != "png":

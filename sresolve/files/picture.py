@@ -2,18 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, Protocol
+from xml.parsers.expat import ExpatError
 
-from sresolve.core.arrays import Size
+from sresolve.core.arrays import Array, Size
 from sresolve.core.imaging.raster import Raster
 from sresolve.files.formats import Format
 
 Space = Literal["grey", "rgb", "cmyk"]
+TiffTag = tuple[int, Any, int, Any]  # code, type, count and value, as tifffile writes them
 Chunk = tuple[bytes, bytes]  # a PNG chunk's type and content
 
+# What a description raises if it is damaged, or contradicts the pixels.
+DESCRIPTION_ERRORS = (ValueError, LookupError, SyntaxError, ExpatError)
+
 COLOUR_CHANNELS: dict[Space, int] = {"grey": 1, "rgb": 3, "cmyk": 4}
+
+
+@dataclass(frozen=True)
+class Change:
+    """What becomes of a frame, for those who describe it."""
+
+    old_size: Size
+    sizes: Mapping[Size, Size]  # from old to new, for all the frames of the file
+    dtype: str | None  # if it changes
+    rescales_values: bool
+    sets_dpi: bool
+
+    def new_size(self, old: Sequence[int]) -> Size:
+        return self.sizes[old[0], old[1]]
+
+    @property
+    def zoom(self) -> tuple[float, float]:
+        """Down and across."""
+        rows, cols = self.new_size(self.old_size)
+        return rows / self.old_size[0], cols / self.old_size[1]
+
+
+class Description(Protocol):
+    """Something that a TIFF says of its samples, which only a TIFF can carry on."""
+
+    @property
+    def name(self) -> str: ...
+
+    def changed(self, change: Change) -> Description: ...
+
+    def text(self) -> str | None:
+        """For the ImageDescription tag."""
+
+    def tags(self) -> list[TiffTag]: ...
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """How a scientific TIFF shows its one band. The samples stay the measurements, and are not turned into colours."""
+
+    photometric: int
+    colormap: Array | None  # (3, n) of 16 bits
 
 
 @dataclass(frozen=True)
@@ -25,6 +72,9 @@ class Metadata:
     text_chunks: tuple[Chunk, ...] = ()
     density: tuple[float, float] | None = None  # pixels to a unit of length, across and down
     per_inch: bool = True  # otherwise the file names no unit
+    stated_in_centimetres: bool = False  # a TIFF's choice, which ImageJ reads as its calibration
+    descriptions: tuple[Description, ...] = ()
+    lookup: Lookup | None = None
     orientation: int = 1  # EXIF's code for the turn that makes the stored pixels upright
     notes: tuple[str, ...] = ()  # what could not be kept, for the user
 

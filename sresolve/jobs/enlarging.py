@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from sresolve.core import parallel, pipeline
 from sresolve.core.arrays import Size
 from sresolve.core.diagnosis.diagnose import diagnose, survey
-from sresolve.core.findings import DegradationSummary
+from sresolve.core.findings import LABEL_FINDINGS, DegradationSummary
 from sresolve.core.imaging.raster import Raster
+from sresolve.core.measurements.channels import Channels
 from sresolve.core.model import Model
-from sresolve.core.presets import Task, choose_examination
+from sresolve.core.presets import Task, choose_examination, choose_kind
 from sresolve.files.weights import bundled_weights
 from sresolve.settings import Settings
 
@@ -23,6 +24,7 @@ def enlarge_frames(
     settings: Settings,
     *,
     model: Model | None = None,
+    keeps_model: bool = False,
     progress: Callable[[float], None] | None = None,
 ) -> pipeline.Enlargement:
     def show(rendered: float) -> None:
@@ -30,13 +32,18 @@ def enlarge_frames(
             progress(_LEARNING_SHARE + (1 - _LEARNING_SHARE) * rendered)
 
     with parallel.workers(settings.threads):
-        return pipeline.enlarge(frames, sizes, settings, bundled_weights, model, show)
+        return pipeline.enlarge(
+            frames, sizes, settings, bundled_weights, saved=model, keeps_model=keeps_model, progress=show
+        )
 
 
 def describe_degradation(frames: Sequence[Raster], settings: Settings) -> DegradationSummary:
-    """What a doubling of these frames would find."""
-    task = Task(enlargement=2)
+    """What a doubling of these frames would find. Of data, in its first channel."""
+    task = Task(2, choose_kind(settings, frames))
+    if task.kind == "labels":
+        return LABEL_FINDINGS.degradation
     examination = choose_examination(settings, task)
     with parallel.workers(settings.threads):
-        diagnosis = diagnose(survey([frames], examination), examination, bundled_weights)
+        crops = survey([Channels(frames).pieces(0) if task.kind == "data" else frames], examination)
+        diagnosis = diagnose(crops, examination, bundled_weights)
     return DegradationSummary.of(diagnosis.degradation, task.enlargement, diagnosis.content.n_colours)

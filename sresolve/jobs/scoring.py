@@ -31,6 +31,7 @@ class Reference:
 
     def score(self, frames: Sequence[Raster]) -> Scores:
         """The mean over the frames."""
+        _check_finite(f"the result for {self.name}", frames)
         try:
             return Scores.mean([score(*pair, self.convention) for pair in zip(self.frames, frames, strict=True)])
         except SettingsError as error:
@@ -58,11 +59,19 @@ def fit_reference(
             raise SresolveError(
                 f"{result_name}: is {sizes}; give its own original, and the --scale that it was made at"
             )
+    _check_finite(name, frames)
     cropped = [
         Raster(f.pixels[:rows, :cols], f.has_alpha) for f, (rows, cols) in zip(frames, result_sizes, strict=True)
     ]
     shave = min(math.ceil(scale), (min(map(min, result_sizes)) - 1) // 2)
     return Reference(name, cropped, convention or Convention(shave=shave))
+
+
+def _check_finite(name: str, frames: Sequence[Raster]) -> None:
+    for pixels in (frame.pixels for frame in frames if frame.pixels.dtype.kind == "f"):
+        # The extremes are finite only if every sample is, and finding them needs no copy.
+        if not (math.isfinite(pixels.min()) and math.isfinite(pixels.max())):
+            raise SresolveError(f"{name}: holds NaN or infinite samples, which cannot be scored; crop or replace them")
 
 
 def multiple_of(scale: float, size: Size) -> Size:
@@ -102,12 +111,15 @@ def record_enlargement(
         return record
     with workers(settings.threads):
         n_compared = len(results) if reference else 1
-        plain = enlarge_by_bicubic(sources[:n_compared], [result.size for result in results[:n_compared]])
+        plain = enlarge_by_bicubic(
+            [source.with_holes_masked() for source in sources[:n_compared]],
+            [result.size for result in results[:n_compared]],
+        )
         if reference:
             record = replace(with_scores(record, reference, results), bicubic=reference.score(plain))
         if preview:
             original = reference.frames[0] if reference else None
-            record = replace(record, preview=make_preview(results[0], plain[0], original))
+            record = replace(record, preview=make_preview(results[0].with_holes_masked(), plain[0], original))
     return record
 
 

@@ -66,23 +66,28 @@ def upscale_file(job: Job, progress: Callable[[float], None] | None = None) -> O
     model = read_model(job.model) if job.model else None
     source, sizes, target = plan(job)
     name = source.name
-    draft = draft_output(name, source.decode(job.options.max_pixels), sizes, target, job.options)
+    draft = draft_output(name, source.decode(job.options.max_pixels, job.options.nodata), sizes, target, job.options)
     del source  # it holds the file's bytes and the decoder's buffers
     reference = _read_reference(job, draft, sizes)
     reading = time.perf_counter() - started
 
     with _named(name):
-        enlargement = enlarge_frames(draft.picture.frames, sizes, job.settings, model=model, progress=progress)
+        enlargement = enlarge_frames(
+            draft.picture.frames, sizes, job.settings, model=model, keeps_model=bool(job.save_model), progress=progress
+        )
 
     started = time.perf_counter()
     result = draft.with_pixels(enlargement.frames)
     # The picture comes last: a resumed batch takes it as the sign that the job is done.
-    if job.save_model:
+    if job.save_model and enlargement.model:
         write_model(enlargement.model, job.save_model)
+    notes = draft.notes
+    if job.save_model and not enlargement.model:
+        notes += ("labels need no model, so none was saved",)
     with workers(job.settings.threads):
         write_image(job.destination, result, job.options.quality)
     if not (job.recorded or reference):
-        return Outcome(draft.notes)
+        return Outcome(notes)
 
     seconds = {"read": reading, **enlargement.seconds, "write": time.perf_counter() - started}
     from sresolve.jobs.scoring import record_enlargement  # a plain run need not wait for the metrics' imports
@@ -98,7 +103,7 @@ def upscale_file(job: Job, progress: Callable[[float], None] | None = None) -> O
         reference=reference,
         preview=job.preview,
     )
-    return Outcome(draft.notes, record)
+    return Outcome(notes, record)
 
 
 def attempt(job: Job) -> Outcome:

@@ -87,7 +87,7 @@ def test_an_existing_output_needs_force_and_the_input_is_never_replaced(run):
         ("text.png out.png", 1, "text.png: is not an image"),
         (". out.png", 1, "is a folder"),
         ("in.png out", 2, "--format"),
-        ("in.png out.png --scale 1", 2, "--scale"),
+        ("in.png out.png --scale 0.9", 2, "--scale"),
         ("in.png out.png --scale nan", 2, "--scale"),
         ("in.png out.png --scale 2 --width 50", 2, "conflicts"),
         ("in.png out.png --mixtures 0", 2, "--mixtures"),

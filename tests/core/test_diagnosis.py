@@ -38,13 +38,6 @@ def test_drawn_gradients_are_neither_blurred_nor_jpegs(period):
     assert (found["blur"], found["jpeg_quality"]) == (0, None)
 
 
-def test_a_sharp_subject_on_a_soft_background_is_a_sharp_picture(camera):
-    sharp, soft = (degrade(Raster(camera[..., None]), 2, Settings(blur=blur)).pixels for blur in (0, 4))
-    picture = np.tile(soft, (3, 3, 1))
-    picture[120:248, 120:248] = sharp
-    assert diagnosis(picture)["blur"] == 0
-
-
 @pytest.mark.parametrize(("quality", "cropped"), [(30, 0), (60, 3), (75, 0), (85, 0)])
 def test_a_former_jpeg_is_recognised(sample_images, quality, cropped):
     file = io.BytesIO()

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import sresolve
 from sresolve.core.imaging.resample import bicubic
-from sresolve.core.rendering import frame
+from sresolve.core.rendering import sections
 from sresolve.settings import METHODS, PRESETS
 
 
@@ -33,7 +33,7 @@ def test_any_array_keeps_its_dtype_layout_and_brightness(astronaut, seed):
     picture = (values * white).astype(dtype)
     before = picture.copy()
     options = {"method": rng.choice(list(METHODS)), "preset": rng.choice(PRESETS), "pretrained": rng.random() < 0.5}
-    result = sresolve.upscale(picture, scale, **options)
+    result = sresolve.upscale(picture, scale, content=["picture", "auto"][seed % 2], **options)
     assert result.shape == (int(rows * scale + 0.5), int(cols * scale + 0.5), *picture.shape[2:])
     assert result.dtype == dtype
     np.testing.assert_allclose(result.mean(axis=(0, 1), dtype=float) / white, values.mean(axis=(0, 1)), atol=0.015)
@@ -68,7 +68,7 @@ def test_no_scale_shifts_the_picture(scale, pretrained):
 def test_sections_leave_no_seam(astronaut, monkeypatch, options):
     picture = np.dstack([astronaut[:130, :150], (disc(150, 60)[:130] * 255).astype(np.uint8)])
     whole = sresolve.upscale(picture, preset="fast", **options).astype(int)
-    monkeypatch.setattr(frame, "SECTION_PIXELS", 100_000)
+    monkeypatch.setattr(sections, "SECTION_PIXELS", 100_000)
     assert np.abs(sresolve.upscale(picture, preset="fast", **options) - whole).max() <= 1
 
 
@@ -114,7 +114,10 @@ def test_quality_does_not_depend_on_the_range(astronaut, pretrained):
 
     def psnr(factor, offset, dtype):
         result = sresolve.upscale(
-            (small.astype(float) * factor + offset).astype(dtype), preset="fast", pretrained=pretrained
+            (small.astype(float) * factor + offset).astype(dtype),
+            preset="fast",
+            pretrained=pretrained,
+            content="picture",
         )
         return sresolve.psnr(original, np.rint((result.astype(float) - offset) / factor).clip(0, 255).astype(np.uint8))
 
@@ -129,7 +132,7 @@ def test_faint_detail_beside_bright_stars_survives():
     sky = np.sin(x / 2) * np.cos(y / 3)
     sky[8:12, 8:88:10] += rng.uniform(2000, 5000, (4, 8))
     for preset in ("fast", "balanced"):
-        back = bicubic(sresolve.upscale(sky, preset=preset), sky.shape)
+        back = bicubic(sresolve.upscale(sky, preset=preset, content="picture"), sky.shape)
         assert np.abs(back - sky)[40:].max() < 0.2
 
 
@@ -181,7 +184,7 @@ def test_one_bit_arrays_stay_one_bit():
         (np.zeros((0, 4)), {}, "shape"),
         (np.zeros((3, 40, 40)), {}, "channels"),
         (np.zeros((4, 4), complex), {}, "real numbers"),
-        (np.full((4, 4), np.nan), {}, "NaN"),
+        (np.full((4, 4), np.nan), {"content": "picture"}, "NaN"),
         (np.zeros((4, 4)), {"scale": 0.9}, "from 1 to 16"),
         (np.zeros((4, 4)), {"sharpen": 1.5}, "from 0 to 1"),
         (np.zeros((4, 4)), {"denoise": 1, "pretrained": False}, "needs the bundled networks"),

@@ -31,7 +31,7 @@ MEASURED = Degradation(Kernel(spread=((1.0, 2.0), (2.0, 3.0)), spread_density=2)
 
 
 def recipe(degradation=CLEAN, enlargement=2, collection=False, colour_edges=False, **options):
-    settings, task = Settings(**options), Task(enlargement, collection)
+    settings, task = Settings(**options), Task(enlargement, is_collection=collection)
     blank = Evidence(np.zeros(15), np.zeros(15), known_numbers(degradation.jpeg))
     evidence = with_stated(blank, degradation.kernel, degradation.noise, 3, task.scale)
     estimates = choose_examination(settings, task).estimates

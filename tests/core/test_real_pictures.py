@@ -92,3 +92,11 @@ def test_scale_one_restores_damage_and_leaves_a_clean_picture_as_it_is(astronaut
     assert sresolve.psnr(small, sresolve.upscale(small, 1)) > 42
     damaged = through(small, "jpeg", 40)
     assert sresolve.psnr(small, sresolve.upscale(damaged, 1)) > sresolve.psnr(small, damaged) + 1
+
+
+def test_a_sharp_subject_on_a_soft_background_is_not_oversharpened(astronaut):
+    truth = astronaut[..., 1]
+    picture = np.tile(halved(as_bytes(gaussian_filter(truth.astype(float), 4))), (3, 3))
+    picture[120:248, 120:248] = halved(truth)
+    ours, theirs = (big[244:492, 244:492] for big in (sresolve.upscale(picture), bicubic(picture, (768, 768))))
+    assert sresolve.psnr(truth[4:-4, 4:-4], ours) > sresolve.psnr(truth[4:-4, 4:-4], theirs) + 1

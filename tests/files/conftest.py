@@ -21,7 +21,7 @@ def double():
     def run(source, destination, **choices):
         options = FileOptions(**choices)
         opened, sizes, target = plan(Job(source, destination, Settings(), options))
-        draft = draft_output(opened.name, opened.decode(options.max_pixels), sizes, target, options)
+        draft = draft_output(opened.name, opened.decode(options.max_pixels, options.nodata), sizes, target, options)
         repeated = [frame.pixels.repeat(2, 0).repeat(2, 1) for frame in draft.picture.frames]
         write_image(destination, draft.with_pixels(repeated), options.quality)
         return draft.notes

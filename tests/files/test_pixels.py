@@ -107,13 +107,6 @@ def test_depth_widens(double, depth, expected):
     assert halved("out.tif").ravel() == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
-def test_non_finite_floats_are_refused(value):
-    write_tiff(np.array([[[0.5], [value]]], np.float32))
-    with pytest.raises(SresolveError, match=r"in\.tif: holds NaN or infinite"):
-        read_image("in.tif")
-
-
 @pytest.mark.parametrize("extension", ["jpg", "gif"])
 def test_real_transparency_needs_a_background(double, extension):
     write_tiff(np.full((8, 8, 4), (200, 0, 0, 51), np.uint8))

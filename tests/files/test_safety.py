@@ -56,7 +56,7 @@ def test_a_name_means_only_a_file(double, name):
         (100, "out.jpg", {"depth": "16"}, "--depth"),
         (100, "out.png", {"quality": 80}, "--quality"),
         (100, "out.heic", {}, "cannot write"),
-        (100, "out.png", {"width": 50}, "in.png: .*above 1"),
+        (100, "out.png", {"width": 50}, "in.png: .*from 1 to 16"),
     ],
 )
 def test_limits_are_checked_before_decoding(double, monkeypatch, width, output, options, message):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from functools import partial
 from pathlib import Path
 
@@ -13,11 +12,11 @@ import torch
 from sresolve.core import parallel
 from sresolve.core.network.spectra import N_BANDS
 from tools.training.enlarger import train_enlarger
-from tools.training.estimator import Stocks, estimates, read_cells, train_gauges, train_judge
+from tools.training.estimator import estimates, read_cells, train_gauges, train_judge
 from tools.training.loop import save_weights
 from tools.training.plan import BUNDLED_PLAN, Plan, read_plan
 from tools.training.scenes import Scenes, split
-from tools.training.stock import Stock, make_stocks
+from tools.training.stock import FINAL_ANSWERS, Stock, Stocks, make_stocks
 from tools.training.torch_networks import Judge
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -51,8 +50,8 @@ def main(
         _train_estimator(plan, stocks, work_dir, out_dir)
         for name in only or plan.networks:
             torch.manual_seed(0)
-            train_enlarger(plan.networks[name], stocks["training"], stocks["held_out"], work_dir / f"{name}.npz")
-            shutil.copy(work_dir / f"{name}.npz", out_dir)
+            network = train_enlarger(plan.networks[name], stocks, work_dir / f"{name}.npz")
+            save_weights(out_dir / f"{name}.npz", network)
 
 
 def _train_estimator(plan: Plan, stocks: dict[str, Stocks], work_dir: Path, out_dir: Path) -> None:
@@ -67,6 +66,8 @@ def _train_estimator(plan: Plan, stocks: dict[str, Stocks], work_dir: Path, out_
     for stock in all_stocks:
         stock.add("estimates", partial(estimates, judge))
     train_judge(judge, plan.final_judge, stocks, work_dir / "final_judge.npz")
+    for stock in all_stocks:
+        stock.add(FINAL_ANSWERS, partial(estimates, judge))
     save_weights(out_dir / "estimator.npz", gauges, judge)
 
 

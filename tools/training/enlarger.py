@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import io
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,8 +20,10 @@ from sresolve.core.network.conditions import CODECS, KERNEL, NOISE, Evidence, co
 from tools.training.histories import KINDS
 from tools.training.loop import train
 from tools.training.plan import NetworkPlan
-from tools.training.stock import MARGIN, Stock, as_planes
+from tools.training.stock import FINAL_ANSWERS, MARGIN, Stock, Stocks, as_planes
 from tools.training.torch_networks import Enlarger
+
+StockChoice = Callable[[int, np.random.Generator], Stock]  # for one example of a scale
 
 _RIM = 2  # input pixels of a patch in which the padding counts for too much
 _BORDER = 3  # input pixels around a patch, for the first layer and for bicubic
@@ -39,14 +42,30 @@ class Example(NamedTuple):
     kind: int
 
 
-def train_enlarger(plan: NetworkPlan, stocks: Mapping[int, Stock], held_out: Mapping[int, Stock], output: Path) -> None:
+def train_enlarger(plan: NetworkPlan, stocks: Mapping[str, Stocks], work_path: Path) -> Enlarger:
     network = Enlarger(**plan.shape, scales=list(plan.batch))
     if plan.parent:
         stored = subprocess.run(["git", "show", plan.parent], capture_output=True, check=True).stdout
         network.inherit(np.load(io.BytesIO(stored)))
+    _train_round(network, plan, lambda scale, _: stocks["training"][scale], stocks["held_out"], work_path)
+    if plan.finish:
+        names, shares = zip(*plan.finish["stocks"].items(), strict=True)
+        final = {
+            name: {scale: replace(stock, answers=FINAL_ANSWERS) for scale, stock in stocks[name].items()}
+            for name in names
+        }
 
-    def errors(source: Mapping[int, Stock], rng: np.random.Generator) -> tuple[torch.Tensor, list[Example]]:
-        parts = [[_example(source[scale], plan, rng) for _ in range(count)] for scale, count in plan.batch.items()]
+        def stock_of(scale: int, rng: np.random.Generator) -> Stock:
+            return final[rng.choice(names, p=shares) if scale == 2 else "training"][scale]
+
+        short = replace(plan, steps=plan.finish["steps"], rate=plan.finish["rate"])
+        _train_round(network, short, stock_of, stocks["held_out"], work_path.with_stem(f"{work_path.stem}_finished"))
+    return network
+
+
+def _train_round(network: Enlarger, plan: NetworkPlan, stock_of: StockChoice, held_out: Stocks, output: Path) -> None:
+    def errors(source: StockChoice, rng: np.random.Generator) -> tuple[torch.Tensor, list[Example]]:
+        parts = [[_example(source(scale, rng), plan, rng) for _ in range(count)] for scale, count in plan.batch.items()]
         examples = [example for part in parts for example in part]
         inputs = (_tensor(examples, name) for name in ("planes", "conditions", "compressed"))
         squares = []
@@ -56,13 +75,13 @@ def train_enlarger(plan: NetworkPlan, stocks: Mapping[int, Stock], held_out: Map
         return torch.cat(squares), examples
 
     def loss_of_batch(rng: np.random.Generator) -> torch.Tensor:
-        return (errors(stocks, rng)[0] + _ERROR_FLOOR).pow(_ERROR_POWER).mean()
+        return (errors(stock_of, rng)[0] + _ERROR_FLOOR).pow(_ERROR_POWER).mean()
 
     def validate() -> str:
         gains: dict[str, list[float]] = {}
         scales = np.repeat(list(plan.batch), list(plan.batch.values()))
         for seed in range(_VALIDATION_BATCHES):
-            squares, examples = errors(held_out, np.random.default_rng(seed))
+            squares, examples = errors(lambda scale, _: held_out[scale], np.random.default_rng(seed))
             for square, example, scale in zip(squares.tolist(), examples, scales, strict=True):
                 gain = 10 * np.log10((np.square(example.residual).mean() + 1) / (square + 1))
                 gains.setdefault(KINDS[example.kind] if scale == 2 else f"{scale}x", []).append(gain)

@@ -21,10 +21,8 @@ from sresolve.core.network.conditions import N_HIDDEN, Evidence
 from sresolve.core.network.spectra import BORDER, CELL, N_BANDS, log_spectra
 from tools.training.loop import train
 from tools.training.plan import GaugesPlan, JudgePlan
-from tools.training.stock import Stock, as_planes
+from tools.training.stock import Stock, Stocks, as_planes
 from tools.training.torch_networks import Gauges, Judge
-
-Stocks = Mapping[int, Stock]
 
 _SMALL_PICTURES = 0.12  # the share of examples that are judged by a part of them
 _VALIDATION_EXAMPLES = 600

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ class StockPlan:
     drawings: int
     kinds: dict[str, float]  # of history, with their shares
     grey_share: float = 0.02  # of the photographs, beyond those that are grey already
+    sources: Sequence[float] = (0.79, 0.16, 0.04, 0.01, 0)  # photographs, drawings, fields, composites and ripples
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class NetworkPlan:
     patch: int  # input pixels a side
     batch: dict[int, int]  # by scale
     parent: str | None = None  # weights to start from, as git names a file
+    finish: dict[str, Any] | None = None  # a last, short round: its steps, its rate, and the shares of the stocks at 2x
 
 
 @dataclass(frozen=True)

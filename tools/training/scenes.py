@@ -13,6 +13,7 @@ from PIL import Image
 from sresolve.core.arrays import GREY_WEIGHTS, Array, Floats
 from tools.training import drawings
 from tools.training.drawings import SIDE, log_uniform
+from tools.training.plan import StockPlan
 
 _BLOCK = 16  # pixels over which interest is measured
 _HELD_OUT_ONE_IN = 16
@@ -52,11 +53,11 @@ class Scenes:
         lights = (self._pictures[index][..., 1] for index in rng.integers(len(self._pictures), size=n_drawings))
         self._drawings = [drawings.drawing(rng, fonts, np.ascontiguousarray(light)) for light in lights]
 
-    def draw(self, side: int, grey_share: float, rng: np.random.Generator) -> Floats:
-        sources = self._photograph, self._painted_drawing, self._field, self._composite
-        source = sources[rng.choice(len(sources), p=[0.79, 0.16, 0.04, 0.01])]
+    def draw(self, side: int, plan: StockPlan, rng: np.random.Generator) -> Floats:
+        sources = self._photograph, self._painted_drawing, self._field, self._composite, _ripples
+        source = sources[rng.choice(len(sources), p=plan.sources)]
         scene = source(side, rng)
-        if rng.random() < (grey_share if source == self._photograph else 0.25):
+        if rng.random() < (plan.grey_share if source == self._photograph else 0.25):
             scene = _luma(scene).repeat(3, axis=2)
         if rng.random() < 0.1:  # crushed shadows and blown highlights
             scene = (scene - scene.mean()) * rng.uniform(1.2, 2.2) + scene.mean() + rng.normal(0, 20)
@@ -132,6 +133,20 @@ class Scenes:
         sources = (self._photograph if rng.random() < 0.5 else self._field for _ in range(3))
         channels = [source(side, rng)[..., 1] * rng.choice([0, 0.1, 1, 1]) for source in sources]
         return np.dstack(channels) + rng.uniform(0, 30, 3)
+
+
+def _ripples(side: int, rng: np.random.Generator) -> Floats:
+    """Fine waves, straight or bent. They must not be taken for stripes, and given edges."""
+    y, x = np.indices((side, side))
+    angle = rng.choice([0, np.pi / 4, rng.uniform(0, np.pi)], p=[0.35, 0.05, 0.6])
+    period = log_uniform(rng, 7, 26)
+    bends, swells = (
+        cv2.resize(knots, (side, side), interpolation=cv2.INTER_CUBIC) for knots in rng.normal(size=(2, 4, 4))
+    )
+    places = np.cos(angle) * x + np.sin(angle) * y + bends * rng.choice([0, 0, 3, 10])
+    waves = np.sin(2 * np.pi * (places / rng.choice([period, round(period)]) + rng.random()))
+    waves *= rng.uniform(10, 90) * (1 + swells * rng.choice([0, 0.2]))
+    return rng.uniform(90, 165, 3) + waves[..., None] * rng.uniform(0.6, 1, 3)
 
 
 def _developed(scene: Floats, rng: np.random.Generator) -> Floats:

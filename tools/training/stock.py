@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import multiprocessing
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +24,7 @@ from tools.training.scenes import Scenes, interest
 
 SMALL_SIDES = {2: 144, 3: 112, 4: 80}  # input pixels, by scale; a drawing is no larger than the scenes that these need
 MARGIN = BLOCK  # input pixels cut from a reduction, whose border is unlike a picture, and again from its target
+FINAL_ANSWERS = "final_estimates"
 _TO_PLANES = analysis_matrix(3).T.astype(np.float32)
 
 
@@ -40,6 +41,7 @@ class Stock:
     known: Array
     shares: Array  # sharpen and denoise
     kind: Array
+    answers: str = "estimates"  # the name under which a judge's are stored
 
     def __len__(self) -> int:
         return len(self.small)
@@ -52,7 +54,7 @@ class Stock:
     @cached_property
     def estimates(self) -> Floats:
         """The trained estimator's means and deviations."""
-        return np.load(self.folder / "estimates.npy")
+        return np.load(self.folder / f"{self.answers}.npy")
 
     def add(self, name: str, compute: Callable[[Stock], Floats]) -> None:
         """Store one of those two, unless an earlier run did."""
@@ -83,7 +85,7 @@ class Stock:
 
     def fill(self, row: int, scenes: Scenes, plan: StockPlan, rng: np.random.Generator) -> None:
         scale, kind = self.scale, rng.choice(len(KINDS), p=[plan.kinds.get(name, 0) for name in KINDS])
-        scene = scenes.draw((SMALL_SIDES[scale] + 2 * MARGIN) * scale, plan.grey_share, rng)
+        scene = scenes.draw((SMALL_SIDES[scale] + 2 * MARGIN) * scale, plan, rng)
         history, shares = random_history(scene, scale, KINDS[kind], rng), random_shares(rng)
         border = 2 * MARGIN * scale
         self.small[row] = to_bytes(history.picture[MARGIN:-MARGIN, MARGIN:-MARGIN])
@@ -91,6 +93,9 @@ class Stock:
         self.interest[row] = interest(history.original[border:-border, border:-border], BLOCK * scale)
         self.hidden[row], self.known[row] = history.hidden_numbers(), known_numbers(history.jpeg)
         self.shares[row], self.kind[row] = shares, kind
+
+
+Stocks = Mapping[int, Stock]  # by scale
 
 
 def as_planes(pixels: Array) -> Floats:

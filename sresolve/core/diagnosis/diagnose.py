@@ -17,7 +17,7 @@ from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.imaging.raster import Raster
-from sresolve.core.network.conditions import RESPONSE, Evidence
+from sresolve.core.network.conditions import CODECS, RESPONSE, Evidence
 from sresolve.core.network.kernels import nearest_kernel
 from sresolve.core.network.layers import WeightLoader
 
@@ -32,7 +32,7 @@ class Examination:
     crop_side: int
     crop_pixels: int  # in all the crops together
     seed: int
-    finds_jpeg: bool
+    finds_codecs: bool
     estimates: bool  # whatever is not stated, by the bundled estimator
     scale: int
     kernel: Kernel | None
@@ -60,9 +60,14 @@ def diagnose(crops: Sequence[Crop], examination: Examination, load: WeightLoader
     degradation, evidence = Degradation(kernel or Kernel(), noise, jpeg), None
     if examination.estimates:
         evidence = estimated_evidence(load("estimator"), crops, jpeg)
+        if not examination.finds_codecs:
+            evidence = evidence.stating(CODECS, np.zeros(2))
         evidence = with_stated(evidence, kernel, examination.noise, n_colours, examination.scale)
         degradation = Degradation(
-            kernel or nearest_kernel(evidence.mean[RESPONSE]), evidence.noise, jpeg, evidence.codec_error
+            kernel or nearest_kernel(evidence.taking_softness_for_blur(1).mean[RESPONSE]),
+            evidence.noise,
+            jpeg,
+            evidence.codec_error,
         )
     return Diagnosis(find_content(crops, degradation.noise), degradation, crop_jpegs, evidence)
 
@@ -78,7 +83,7 @@ def _crop_jpegs(crops: Sequence[Crop], examination: Examination) -> tuple[JpegDa
 
 def _jpeg_of(crops: Sequence[Crop], examination: Examination) -> JpegDamage | None:
     jpeg = None
-    if examination.finds_jpeg:
+    if examination.finds_codecs:
         jpeg, traces = crops[0].jpeg, find_jpeg_damage(crops[:_CROPS_FOR_TRACES])
         if traces and (jpeg is None or sum(traces.luma) > _HIDDEN_JPEG * sum(jpeg.luma)):
             jpeg = traces

@@ -46,7 +46,7 @@ class Colours:
     @classmethod
     def of(cls, frame: Raster) -> Colours:
         """8-bit pixels keep their scale. Any others are spread over it, so quality does not depend on their range."""
-        black, white = (0.0, 255.0) if frame.pixels.dtype == np.uint8 else _value_range(frame)
+        black, white = (0.0, 255.0) if frame.pixels.dtype == np.uint8 or frame.is_in_levels else _value_range(frame)
         return cls(frame.n_colours, frame.has_alpha, frame.pixels.dtype, black, white / 255 - black / 255)
 
     def planes(self, pixels: Array) -> Floats:
@@ -91,7 +91,7 @@ def _value_range(frame: Raster) -> tuple[float, float]:
     for span in parallel.spans(rows, 16 * _STRIP_PIXELS // cols):
         strip = frame.pixels[span].reshape(-1, frame.pixels.shape[2])
         if strip.dtype.kind == "f" and not np.isfinite(strip).all():
-            raise SresolveError("the picture holds NaN or infinite values; replace them with numbers first")
+            raise SresolveError("holds NaN or infinite values, which a picture cannot have; give --content data")
         values = strip[strip[:, -1] > 0, :-1] if frame.has_alpha else strip
         if values.size:
             extremes += [float(values.min()), float(values.max())]

@@ -10,7 +10,7 @@ from math import ceil
 import numpy as np
 
 from sresolve.core import parallel
-from sresolve.core.arrays import Array, Floats, Size, to_dtype
+from sresolve.core.arrays import Array, Floats, Indices, Size, to_dtype
 
 BLOCK = 32  # source or target pixels in one dense block: more wastes products on zeros, fewer wastes calls
 _STRIP_PIXELS = 1 << 19  # one thread's work at a time
@@ -140,6 +140,11 @@ def axes(filters: tuple[Filter, Filter], source: tuple[int, ...], target: Size) 
     """The maps down and across that take the last two axes of shape `source` to `target`."""
     down, across = (axis(f, n, m, n / m) for f, n, m in zip(filters, source[-2:], target, strict=True))
     return down, across
+
+
+def nearest_sources(n_source: int, n_target: int, targets: slice = slice(None)) -> Indices:
+    """The source pixel under the centre of each of these targets."""
+    return (2 * np.arange(*targets.indices(n_target)) + 1) * n_source // (2 * n_target)
 
 
 def antialiased(filter: Filter, pitch: float) -> Filter:

@@ -27,7 +27,7 @@ UPRIGHT, DIAGONAL = (
 )  # how the two lowest gains differ between 0 and 90, and 45 and 135 degrees
 KERNEL = slice(0, 10)
 NOISE = slice(10, 13)  # in luma, in chroma, and how much neighbours share
-LUMA_NOISE = NOISE.start
+LUMA_NOISE, CHROMA_NOISE = NOISE.start, NOISE.start + 1
 CODECS = slice(13, 15)  # the harm done by a JPEG whose tables are lost, and by WebP or AVIF
 CODEC_JPEG, CODEC_OTHER = range(CODECS.start, CODECS.stop)
 N_KNOWN = 4  # from a JPEG's own tables
@@ -37,8 +37,12 @@ FREQUENCIES = np.array([0.15, 0.3, 0.4, 0.5, 0.65, 0.85])  # cycles per input pi
 _ANGLES = np.radians([0, 45, 90, 135])  # from across toward down
 _RESPONSE_GAIN = 3
 
+_TELLING = RESPONSE.start + 1  # at 0.3 cycles, where a blur shows best
+_BELIEVABLE_CHANCES = 0.15, 0.4  # of a blur: sharp pictures stay under the first, and ideal blurs reach the second
+_DOUBT_OF_AMOUNT = 0.3  # the share of the deviation that is left once a blur is taken as given
+
 # The most damage that still counts as crisp, as hidden numbers.
-_CRISP_RESPONSE = -0.45  # at 0.3 cycles: a Gaussian blur of 0.3 input pixels
+_CRISP_RESPONSE = -0.45  # a Gaussian blur of 0.3 input pixels
 _CRISP_NOISE = 0.4  # 1.2 levels
 _CRISP_CODECS = 0.25  # 0.65 levels
 
@@ -58,19 +62,43 @@ class Evidence:
     @property
     def is_crisp(self) -> bool:
         """No JPEG, and at most a trace of blur, noise or an earlier codec."""
-        sharp = self.mean[RESPONSE][1] > _CRISP_RESPONSE
+        sharp = self.mean[_TELLING] > _CRISP_RESPONSE
         return bool(sharp and self.mean[NOISE].max() < _CRISP_NOISE and not self.is_compressed)
 
     @property
     def noise(self) -> float:
-        """In levels of luma. The estimate is never quite zero, so a trace that would not show counts as none."""
-        is_trace = self.deviation[LUMA_NOISE] > 0 and self.mean[LUMA_NOISE] < _CRISP_NOISE
-        return 0.0 if is_trace else to_levels(self.mean[LUMA_NOISE])
+        """In levels of luma, if it is sure. The estimate itself is never quite zero."""
+        is_stated = self.deviation[LUMA_NOISE] == 0
+        return to_levels(self.mean[LUMA_NOISE]) if is_stated or self._is_surely_noisy(LUMA_NOISE) else 0.0
+
+    @property
+    def has_damaged_colour(self) -> bool:
+        return self.is_compressed or self._is_surely_noisy(CHROMA_NOISE)
+
+    def _is_surely_noisy(self, number: int) -> bool:
+        """Sand and grass look much like noise, and then the deviation is as large as the mean."""
+        return bool(self.mean[number] - self.deviation[number] > _CRISP_NOISE)
 
     @property
     def codec_error(self) -> float:
         """In levels of luma, without traces."""
         return float(np.linalg.norm([to_levels(harm) for harm in self.mean[CODECS] if harm > _CRISP_CODECS]))
+
+    def taking_softness_for_blur(self, belief: float) -> Evidence:
+        """A soft picture is either blurred or soft by nature, and the estimate is the mean of the two.
+
+        If it is blurred with chance p, then about p = mean**2 / (mean**2 + deviation**2), and the blur is mean / p.
+        A `belief` of one gives that blur, and fades out where p is too small to go by.
+        """
+        response, doubt = self.mean[_TELLING], self.deviation[_TELLING]
+        if response >= 0:
+            return self
+        chance = response**2 / (response**2 + doubt**2 * (1 - _DOUBT_OF_AMOUNT**2))
+        belief *= float(np.interp(chance, _BELIEVABLE_CHANCES, [0, 1]))
+        mean, deviation = self.mean.copy(), self.deviation.copy()
+        mean[RESPONSE] *= 1 + belief * (1 / chance - 1)
+        deviation[RESPONSE] *= 1 - belief * (1 - _DOUBT_OF_AMOUNT)
+        return Evidence(mean, deviation, self.known)
 
     def stating(self, numbers: slice, values: Floats) -> Evidence:
         mean, deviation = self.mean.copy(), self.deviation.copy()
@@ -122,7 +150,8 @@ def kernel_numbers(gains: Floats, scale: int) -> Floats:
     """The KERNEL numbers, from the `probe` of all that filtered the picture."""
     response = (gains - bicubic_gains(scale)).mean(axis=1)
     at_0, at_45, at_90, at_135 = gains[:2].T
-    return np.concatenate([response, at_0 - at_90, at_45 - at_135]) * np.float64(_RESPONSE_GAIN)
+    numbers: Floats = _RESPONSE_GAIN * np.concatenate([response, at_0 - at_90, at_45 - at_135])
+    return numbers
 
 
 def noise_numbers(luma: float, chroma: float, correlation: float) -> Floats:

@@ -12,7 +12,7 @@ from sresolve.core.imaging import resample
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import block_coefficients, plane_of
 from sresolve.core.imaging.kernel import Kernel
-from sresolve.core.imaging.resample import BINOMIAL_5, Axis, Filter
+from sresolve.core.imaging.resample import Axis, Filter
 
 _PERIOD = 64  # input pixels over which the filter is designed
 _RADIUS = 5  # input pixels of it that are kept
@@ -20,7 +20,6 @@ _CORNER = 0.05  # cycles per input pixel, above which the power in pictures fall
 _JPEG_SLACK = 0.35  # of a quantisation step
 _NOISE_SLACK = 3  # deviations
 _ROUNDING = 0.3  # levels: the deviation of rounding to whole ones
-_FAINT = 0.25  # levels of ripple, at which half of the estimate is bicubic's
 
 
 def inverse_axes(degradation: Degradation, shape: tuple[int, ...], scale: int) -> tuple[Axis, Axis]:
@@ -66,20 +65,3 @@ def back_project(estimate: Floats, low: Floats, degradation: Degradation, scale:
         estimate[span] += resample.apply_to_strip(difference[down.source_span(span)], down, across, span)
 
     parallel.run(correct, down.strips(128))
-
-
-def keep_faint_detail(estimate: Floats, low: Floats) -> None:
-    """Fade `estimate`, in place, to bicubic where the contrast is under one level.
-
-    Deep pictures hold real detail there, which a model that learned from rounded pixels takes for rounding error.
-    """
-    ripple = np.abs(low - resample.smooth(low, BINOMIAL_5))
-    doubt = 1 / (1 + (resample.smooth(ripple, BINOMIAL_5) / _FAINT) ** 4)
-    down, across = resample.axes((resample.CUBIC,) * 2, low.shape, (estimate.shape[0], estimate.shape[1]))
-
-    def fade(span: slice) -> None:
-        rows = down.source_span(span)
-        plain, share = resample.apply_to_strip(np.stack([low[rows], doubt[rows]]), down, across, span)
-        estimate[span] += share * (plain - estimate[span])
-
-    parallel.run(fade, down.strips(128))

@@ -71,15 +71,24 @@ class GuidedChroma:
 
 
 def confine(enlarged: Floats, chroma: Floats, span: slice, scale: int) -> None:
-    """Clip rows `span` of the enlarged chroma, in place, to the range of the input's 3x3 neighbourhood.
+    """Clip rows `span` of the enlarged chroma, in place, so that it gains no colour that is not in its neighbourhood.
 
-    Past that range lies a colour that the picture does not have there, such as yellow beside blue text.
+    Sampling dilutes colour, so the strongest one in the input's 3x3 pixels may grow, and any may fade to grey. The
+    opposite one, such as yellow beside blue text, may not pass what the input has.
     """
     rows = np.arange(span.start, span.stop) // scale
     around = grown((slice(rows[0], rows[-1] + 1), slice(0, chroma.shape[2])), 1, 1)
     for target, plane in zip(enlarged, chroma, strict=True):
         region = cut(plane, around)
-        for extreme, clip in ((np.minimum, np.maximum), (np.maximum, np.minimum)):
-            down = extreme(extreme(region[:-2], region[1:-1]), region[2:])
-            bound = extreme(extreme(down[:, :-2], down[:, 1:-1]), down[:, 2:])
+        lowest, highest = _extremes(region, np.minimum), _extremes(region, np.maximum)
+        growth = lowest + highest  # has the sign of the stronger colour
+        low = np.minimum(lowest + np.minimum(growth, 0), 0)
+        high = np.maximum(highest + np.maximum(growth, 0), 0)
+        for bound, clip in ((low, np.maximum), (high, np.minimum)):
             clip(target, bound.repeat(scale, axis=1)[rows - rows[0]], out=target)
+
+
+def _extremes(region: Floats, extreme: np.ufunc) -> Floats:
+    down = extreme(extreme(region[:-2], region[1:-1]), region[2:])
+    result: Floats = extreme(extreme(down[:, :-2], down[:, 1:-1]), down[:, 2:])
+    return result

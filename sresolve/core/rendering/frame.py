@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from math import isqrt, prod
 
 import numpy as np
 
@@ -12,13 +11,10 @@ from sresolve.core.arrays import Array, Floats, Size, full_scale, to_dtype
 from sresolve.core.imaging.colour import Colours
 from sresolve.core.imaging.jpeg import origin_from
 from sresolve.core.imaging.raster import Raster
-from sresolve.core.imaging.tiles import tiles
 from sresolve.core.model import Chroma, Model
 from sresolve.core.rendering import alpha
 from sresolve.core.rendering.planes import PlaneRenderer
-from sresolve.core.rendering.sections import Section
-
-SECTION_PIXELS = 8_400_000  # of enlarged planes that are held whole: one 1920x1080 frame's luma at 2x
+from sresolve.core.rendering.sections import Section, section_tiles
 
 
 def render_frames(
@@ -37,14 +33,13 @@ def render_frames(
 
 
 def _sections(frame: Raster, size: Size, model: Model) -> list[Section]:
-    """Twice as wide as high, or wider if the frame is low."""
-    growth = prod(step.scale for step in model.steps) ** 2
     n_whole_planes = (1 if model.chroma is Chroma.GUIDED else 3) + frame.has_alpha
-    area = SECTION_PIXELS // (growth * n_whole_planes)
-    cols = min(frame.size[1], max(isqrt(area * 2), area // frame.size[0]))
     # Sampled again as it was, a picture at its own size comes back unchanged but for what was restored.
     filter = model.undone.kernel.sampling_filter(model.scale) if size == frame.size else None
-    return [Section(tile, frame.size, size, model.scale, filter) for tile in tiles(frame.size, (area // cols, cols))]
+    return [
+        Section(tile, frame.size, size, model.scale, filter)
+        for tile in section_tiles(frame.size, model, n_whole_planes)
+    ]
 
 
 def _render_section(frame: Raster, section: Section, colours: Colours, model: Model, out: Array) -> None:

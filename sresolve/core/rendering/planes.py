@@ -10,11 +10,12 @@ import numpy as np
 from sresolve.core.arrays import Floats, Size
 from sresolve.core.imaging.resample import LANCZOS, resize
 from sresolve.core.model import BackProjection, Chroma, Model, Step
-from sresolve.core.rendering.back_projection import back_project, keep_faint_detail
+from sresolve.core.rendering.back_projection import back_project
 from sresolve.core.rendering.chroma import GuidedChroma, confine
+from sresolve.core.rendering.faint_detail import keep_faint_detail
 from sresolve.core.rendering.sections import Rows
 
-_NO_COLOUR = 1e-3  # levels: what float32 leaves in the chroma of a grey picture
+_NO_COLOUR = 2e-4  # levels: what float32 leaves in the chroma of a grey picture
 
 
 @dataclass(frozen=True)
@@ -31,39 +32,44 @@ class PlaneRenderer:
         model, luma = self.model, self.luma(planes[0])
         if len(planes) == 1:
             return lambda span: luma[None, span]
+        if max(planes[1:].max(), -planes[1:].min()) < _NO_COLOUR:  # grey stays exactly grey
+            return lambda span: np.pad(luma[None, span], ((0, len(planes) - 1), (0, 0), (0, 0)))
         match model.chroma:
-            case Chroma.NETWORK if model.chroma_network and _is_rgb_with_colour(planes):
+            case Chroma.NETWORK if model.chroma_network and len(planes) == 3:
                 chroma = list(model.chroma_network.enlarge_chroma(planes, self.origin))
                 if not self.rounded:
-                    for enlarged, plane in zip(chroma, planes[1:], strict=True):
-                        keep_faint_detail(enlarged, plane)
+                    chroma = list(map(keep_faint_detail, chroma, planes[1:]))
             case Chroma.BICUBIC:
-                chroma = list(resize(planes[1:], (luma.shape[0], luma.shape[1])))
+                bicubic = resize(planes[1:], (luma.shape[0], luma.shape[1]))
+                return lambda span: np.concatenate([luma[None, span], bicubic[:, span]])
             case Chroma.EACH_PLANE:
                 chroma = [self._enlarge(plane, model.chroma_steps) for plane in planes[1:]]
-                for enlarged, plane in zip(chroma, planes[1:], strict=True):
-                    confine(enlarged[None], plane[None], slice(0, len(enlarged)), model.scale)
             case _:
                 guided = GuidedChroma.of(planes, model.undone, model.scale)
                 return lambda span: guided.enlarge(luma[span], span)
-        return lambda span: np.stack([plane[span] for plane in (luma, *chroma)])
+
+        def rows(span: slice) -> Floats:
+            enlarged = np.stack([plane[span] for plane in (luma, *chroma)])
+            confine(enlarged[1:], planes[1:], span, model.scale)
+            return enlarged
+
+        return rows
 
     def _enlarge(self, low: Floats, steps: Sequence[Step]) -> Floats:
-        model, estimate = self.model, low
-        for step in steps:
-            estimate = step.enlarge(estimate, self.origin)
-        size = low.shape[0] * model.scale, low.shape[1] * model.scale
-        if estimate.shape != size:
-            estimate = resize(estimate, size, LANCZOS)
+        model = self.model
+        estimate = apply_steps(low, steps, model.scale, self.origin)
         if model.back_projection is BackProjection.NEVER:
             return estimate
         if not self.rounded:
-            keep_faint_detail(estimate, low)
+            estimate = keep_faint_detail(estimate, low)
         if not self.rounded or model.back_projection is BackProjection.ALWAYS:
             back_project(estimate, low, model.undone.with_origin(self.origin), model.scale, self.rounded)
         return estimate
 
 
-def _is_rgb_with_colour(planes: Floats) -> bool:
-    """A grey picture stored as RGB must stay grey, which a network does not promise."""
-    return len(planes) == 3 and max(planes[1:].max(), -planes[1:].min()) > _NO_COLOUR
+def apply_steps(low: Floats, steps: Sequence[Step], scale: int, origin: Size = (0, 0)) -> Floats:
+    estimate = low
+    for step in steps:
+        estimate = step.enlarge(estimate, origin)
+    size = low.shape[0] * scale, low.shape[1] * scale
+    return estimate if estimate.shape == size else resize(estimate, size, LANCZOS)

@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import ceil
+from math import ceil, isqrt, prod
 
 import numpy as np
 
 from sresolve.core.arrays import Array, Floats, Size
 from sresolve.core.imaging import resample
 from sresolve.core.imaging.resample import LANCZOS, Axis, Filter
-from sresolve.core.imaging.tiles import Tile
+from sresolve.core.imaging.tiles import Tile, tiles
+from sresolve.core.model import Model
 
+SECTION_PIXELS = 8_400_000  # of enlarged planes that are held whole: one 1920x1080 frame's luma at 2x
 _HALO = 32  # input pixels around a section: more than any filter reaches with visible effect
 _STRIP_PIXELS = 1 << 17  # whose planes fit in the cache
 
 Rows = Callable[[slice], Floats]  # rows of the enlarged planes, on the model's grid
+
+
+def section_tiles(size: Size, model: Model, n_whole_planes: int) -> list[Tile]:
+    """Twice as wide as high, or wider if the frame is low."""
+    growth = prod(step.scale for step in model.steps) ** 2
+    area = SECTION_PIXELS // (growth * n_whole_planes)
+    cols = min(size[1], max(isqrt(area * 2), area // size[0]))
+    return tiles(size, (area // cols, cols))
 
 
 class _Extent:

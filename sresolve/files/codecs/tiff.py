@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BytesIO
 from typing import IO, Any
 
@@ -10,12 +11,26 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
-from sresolve.core.arrays import Array
+from sresolve.core.arrays import Array, fits_alpha
+from sresolve.core.imaging.raster import Kind
 from sresolve.errors import SresolveError
+from sresolve.files.codecs.tiff_stacks import Plane, planes_of, stack_description
 from sresolve.files.codecs.tiff_tags import link_directories, page_metadata, tag_options
 from sresolve.files.colour import srgb_of_lab, with_straight_alpha
-from sresolve.files.depth import widened
-from sresolve.files.picture import COLOUR_CHANNELS, Frame, FrameHeader, Header, Metadata, Picture, Space
+from sresolve.files.depth import through_palette, widened
+from sresolve.files.descriptions.geotiff import GeoTiff
+from sresolve.files.descriptions.imagej import ImageJ
+from sresolve.files.picture import (
+    COLOUR_CHANNELS,
+    DESCRIPTION_ERRORS,
+    Frame,
+    FrameHeader,
+    Header,
+    Lookup,
+    Metadata,
+    Picture,
+    Space,
+)
 
 _SPACES: dict[int, Space] = {
     PHOTOMETRIC.MINISWHITE: "grey",
@@ -29,6 +44,15 @@ _SPACES: dict[int, Space] = {
 }
 _PHOTOMETRICS: dict[Space, str] = {"grey": "minisblack", "rgb": "rgb", "cmyk": "separated"}
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_COLORMAP, _NODATA = 320, 42113
+# With no predictor: ImageJ misreads deflate with one, and few readers know the one for floats.
+_CODING: dict[str, Any] = {
+    "compression": "adobe_deflate",
+    "compressionargs": {"level": 3},
+    "maxworkers": 1,
+    "metadata": None,
+    "software": False,
+}
 _MAX_CLASSIC_BYTES = 2**32 - 2**27  # leaves room for tags, and for deflate to expand noise
 
 
@@ -37,17 +61,34 @@ def read_header(data: bytes) -> Header:
     # One by one: tifffile's series group pages by shape, and can lose one.
     stored = [page.aspage() for page in tiff.pages]
     _check_complete(tiff, stored, data)
-    pages = [page for page in stored if not page.subfiletype & (FILETYPE.REDUCEDIMAGE | FILETYPE.MASK)] or stored
-    for page in pages:
+    planes = planes_of(tiff, stored, len(data))
+    pages = {plane.page.index: plane.page for plane in planes}
+    for page in pages.values():
         if kind := _unsupported(page):
             raise SresolveError(f"is a TIFF of {kind}, which is not supported; export it as grey or RGB pages")
+    metadata = {index: page_metadata(page, data) for index, page in pages.items()}
     headers = [
-        FrameHeader((page.imagelength, page.imagewidth), _pixel_bytes(page), page_metadata(page, data))
-        for page in pages
+        FrameHeader((page.imagelength, page.imagewidth), _pixel_bytes(page), metadata[page.index])
+        for page in (plane.page for plane in planes)
     ]
 
     def decode(indices: range) -> Iterator[Frame]:
-        return (_frame(pages[index], headers[index].metadata) for index in indices)
+        try:
+            of_stack, notes = stack_description(tiff, planes, indices)
+        except DESCRIPTION_ERRORS:
+            of_stack, notes = None, ["the description of its stack is damaged, and was left out"]
+        channels: dict[tuple[int, int], int] = {}
+        for index in indices:
+            plane, own = planes[index], headers[index].metadata
+            of_place = GeoTiff.of_page(plane.page, data)
+            descriptions = tuple(filter(None, [of_place, of_stack if index == indices[0] else None]))
+            own = replace(own, descriptions=descriptions, notes=(*own.notes, *notes))
+            frame = _frame(plane, data, own, is_scientific=bool(of_place or tiff.is_ome or tiff.is_imagej))
+            if isinstance(of_stack, ImageJ) and (table := of_stack.only_table) is not None:
+                frame = replace(frame, metadata=replace(frame.metadata, lookup=Lookup(PHOTOMETRIC.MINISBLACK, table)))
+            # Each call of tifffile's writer makes a series, so only OME's are known to be separate images.
+            channel = plane.series if tiff.is_ome else 0, plane.place.get("C", 0)
+            yield replace(frame, channel=channels.setdefault(channel, len(channels)))
 
     return Header(headers, decode)
 
@@ -63,8 +104,6 @@ def _check_complete(tiff: tifffile.TiffFile, pages: list[Any], data: bytes) -> N
         ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
         if page.compression != COMPRESSION.NONE and max(ends) > len(data):
             raise ValueError("it ends early")
-    if (tiff.imagej_metadata or {}).get("images", 0) > len(pages):
-        raise SresolveError("is an ImageJ stack without a directory for each page; save it as BigTIFF")
 
 
 def _unsupported(page: Any) -> str | None:
@@ -87,37 +126,39 @@ def _pixel_bytes(page: Any) -> int:
     return 6 if page.photometric == PHOTOMETRIC.PALETTE else int(page.samplesperpixel * page.dtype.itemsize)
 
 
-def _frame(page: Any, metadata: Metadata) -> Frame:
-    # The shape is (planes, depth, rows, cols, interleaved samples); either the first or the last is 1.
-    stored = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+def _frame(plane: Plane, data: bytes, metadata: Metadata, is_scientific: bool) -> Frame:
+    page, stored = plane.page, plane.samples(data)[:, 0]
     samples = np.moveaxis(stored[..., 0], 0, 2) if len(stored) > 1 else stored[0]
     samples = samples.astype(np.uint8 if samples.dtype == bool else samples.dtype.newbyteorder("="), copy=False)
     space = _SPACES[page.photometric]
-    if page.photometric == PHOTOMETRIC.PALETTE:
-        pixels = _through_palette(samples, page)
+    kind: Kind | None = "data" if is_scientific else None
+    nodata = page.tags.valueof(_NODATA)
+    if (is_scientific or nodata) and samples.shape[2] == 1 and space != "cmyk":
+        pixels, space = samples, "grey"
+        if page.photometric != PHOTOMETRIC.MINISBLACK or page.colormap is not None:
+            metadata = replace(metadata, lookup=Lookup(page.photometric, page.colormap))
+        if page.colormap is not None and page.is_geotiff:  # a map of classes
+            kind = "labels"
+    elif page.photometric == PHOTOMETRIC.PALETTE:
+        pixels = through_palette(samples, page.colormap, page.bitspersample)
     else:
         pixels = _colours(widened(samples, page.bitspersample) if samples.dtype.kind == "u" else samples, page)
 
     n_colours = COLOUR_CHANNELS[space]
     extras = list(page.extrasamples)
-    if not extras and space == "rgb" and pixels.shape[2] == 4:
+    if not extras and space == "rgb" and pixels.shape[2] == 4 and pixels.itemsize == 1:
         extras = [EXTRASAMPLE.UNASSALPHA]
     alpha = next((index for index, kind in enumerate(extras) if kind != EXTRASAMPLE.UNSPECIFIED), None)
+    if alpha is not None and not fits_alpha(pixels[..., n_colours + alpha]):
+        alpha = None  # writers declare a fourth band to be alpha unless they are told otherwise
     if alpha is not None:
         pixels = _with_channel_moved(pixels, n_colours + alpha, pixels.shape[2] - 1)
         if extras[alpha] == EXTRASAMPLE.ASSOCALPHA:
             pixels = with_straight_alpha(pixels)
-    return Frame(pixels, alpha is not None, None, space, metadata)
-
-
-def _through_palette(samples: Array, page: Any) -> Array:
-    palette = page.colormap.T
-    # Entries have 16 bits, but nearly always hold 8: repeated, or in one of the two bytes.
-    high, low = (palette >> 8).astype(np.uint8), palette.astype(np.uint8)
-    if samples.itemsize == 1 and (not high.any() or not low.any() or (high == low).all()):
-        palette = high | low
-    extras = widened(samples[..., 1:].astype(palette.dtype), page.bitspersample)
-    return np.concatenate([palette[samples[..., 0]], extras], axis=2)
+    mask = plane.mask.asarray().astype(bool) if plane.mask else None
+    return Frame(
+        pixels, alpha is not None, None, space, metadata, kind=kind, mask=mask, nodata=float(nodata) if nodata else None
+    )
 
 
 def _colours(samples: Array, page: Any) -> Array:
@@ -142,23 +183,39 @@ def _with_channel_moved(pixels: Array, old: int, new: int) -> Array:
 
 def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
     big = sum(frame.pixels.nbytes for frame in picture.frames) > _MAX_CLASSIC_BYTES
+    coding = _CODING
+    if any(isinstance(description, ImageJ) for description in picture.frames[0].metadata.descriptions):
+        # ImageJ finds slice labels only in a stack that is stored as it stores them.
+        coding = {"metadata": None, "software": False, "contiguous": True}
     with tifffile.TiffWriter(file, bigtiff=big, byteorder="<", ome=False) as writer:
         for frame in picture.frames:
-            pixels = frame.pixels
-            if frame.has_alpha:  # most readers look for it in the first extra sample
-                pixels = _with_channel_moved(pixels, pixels.shape[2] - 1, COLOUR_CHANNELS[frame.space])
-            single = pixels.shape[2] == 1
-            writer.write(
-                pixels[..., 0] if single else pixels,
-                photometric=_PHOTOMETRICS[frame.space],
-                planarconfig=None if single else "contig",
-                extrasamples=["unassalpha"] * frame.has_alpha + ["unspecified"] * frame.extra_bands,
-                compression="adobe_deflate",
-                compressionargs={"level": 3},
-                predictor=pixels.dtype.kind != "f",  # few readers know the predictor for floats
-                maxworkers=1,
-                metadata=None,
-                software=False,
-                **tag_options(frame.metadata),
+            _write_page(writer, frame, coding)
+            if frame.mask is not None:
+                writer.write(frame.mask, photometric="mask", subfiletype=FILETYPE.MASK, **_CODING)
+    pages = [[frame.metadata] if frame.mask is None else [frame.metadata, Metadata()] for frame in picture.frames]
+    link_directories(file, [metadata for of_frame in pages for metadata in of_frame])
+
+
+def _write_page(writer: tifffile.TiffWriter, frame: Frame, coding: dict[str, Any]) -> None:
+    pixels, options = frame.pixels, tag_options(frame.metadata)
+    if frame.has_alpha:  # most readers look for it in the first extra sample
+        pixels = _with_channel_moved(pixels, pixels.shape[2] - 1, COLOUR_CHANNELS[frame.space])
+    if frame.nodata is not None:
+        options["extratags"].append((_NODATA, "s", 0, f"{frame.nodata:.17g}"))
+    options["photometric"] = _PHOTOMETRICS[frame.space]
+    if lookup := frame.metadata.lookup:
+        options["photometric"] = lookup.photometric
+        if lookup.photometric == PHOTOMETRIC.PALETTE and lookup.colormap is not None:
+            options["colormap"] = np.pad(
+                lookup.colormap, ((0, 0), (0, 256**pixels.itemsize - lookup.colormap.shape[1]))
             )
-    link_directories(file, [frame.metadata for frame in picture.frames])
+        elif lookup.colormap is not None:  # ImageJ's way, for deeper samples
+            options["extratags"].append((_COLORMAP, "H", lookup.colormap.size, lookup.colormap.ravel()))
+    single = pixels.shape[2] == 1
+    writer.write(
+        pixels[..., 0] if single else pixels,
+        planarconfig=None if single else "contig",
+        extrasamples=["unassalpha"] * frame.has_alpha + ["unspecified"] * frame.extra_bands,
+        **coding,
+        **options,
+    )

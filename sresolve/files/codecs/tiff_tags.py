@@ -48,15 +48,18 @@ def page_metadata(page: Any, data: bytes) -> Metadata:
         xmp=xmp.encode() if isinstance(xmp, str) else xmp,
         density=believable(across, down, 2.54 if unit == CENTIMETRE else 1),
         per_inch=unit in (INCH, CENTIMETRE),
+        stated_in_centimetres=unit == CENTIMETRE,
     )
     if page.is_imagej and across == down == 1:  # here it means one pixel to the unit that the description names
-        metadata = replace(metadata, density=(1, 1), per_inch=False)
-    if page.is_ome or page.is_geotiff:
-        metadata = replace(metadata, notes=("its OME or GeoTIFF tags describe the old pixel grid and were left out",))
+        metadata = replace(
+            metadata, density=(2.54, 2.54) if unit == CENTIMETRE else (1, 1), per_inch=unit == CENTIMETRE
+        )
     try:
         metadata = completed(replace(metadata, exif=_exif_block(page, data)))
     except EXIF_ERRORS:
         metadata = replace(metadata, notes=(*metadata.notes, DAMAGED_EXIF))
+    if page.is_geotiff:  # its own tags say where each stored pixel lies
+        return replace(metadata, orientation=1)
     return replace(metadata, orientation=valid_orientation(tags.valueof(ORIENTATION)))
 
 
@@ -66,7 +69,7 @@ def _ratio(value: Any) -> float:
 
 def _exif_block(page: Any, data: bytes) -> bytes | None:
     wanted = [code for code in (*DESCRIPTIVE_TAGS, *_PLACEHOLDERS) if code in page.tags]
-    if page.is_ome or page.is_shaped:  # these descriptions state the old size
+    if page.is_ome or page.is_shaped or page.is_imagej:  # these state the old size, and are written afresh
         wanted.remove(_DESCRIPTION)
     if not wanted:
         return None
@@ -89,16 +92,22 @@ def _directory(exif: Any, code: int) -> dict[int, Any]:
 def tag_options(metadata: Metadata) -> dict[str, Any]:
     """The arguments of `TiffWriter.write` that store the metadata."""
     tags: list[tuple[Any, ...]] = [(_XMP, "B", len(metadata.xmp), metadata.xmp)] if metadata.xmp else []
+    tags += [tag for description in metadata.descriptions for tag in description.tags()]
+    header = next(filter(None, (description.text() for description in metadata.descriptions)), None)
     if metadata.exif:
         exif = parse_exif(metadata.exif)
-        texts = {code: exif.get(code) for code in DESCRIPTIVE_TAGS}
+        texts = {code: exif.get(code) for code in DESCRIPTIVE_TAGS if not (header and code == _DESCRIPTION)}
         tags += [(code, "s", 0, text.encode("latin-1")) for code, text in texts.items() if isinstance(text, str)]
         tags += [(placeholder, "I", 1, 0) for code, placeholder in _PLACEHOLDERS.items() if _directory(exif, code)]
+    density, unit = metadata.density, "inch" if metadata.dpi else "none"
+    if metadata.dpi and metadata.stated_in_centimetres:
+        density, unit = (metadata.dpi[0] / 2.54, metadata.dpi[1] / 2.54), "centimeter"
     return {
+        "description": header and header.encode(),
         "iccprofile": metadata.icc,
-        "resolution": metadata.density,
-        "resolutionunit": "inch" if metadata.dpi else "none",
-        "extratags": tags,
+        "resolution": density,
+        "resolutionunit": unit,
+        "extratags": [(*tag, True) for tag in tags],  # not again on the later pages of a contiguous stack
     }
 
 

@@ -47,7 +47,8 @@ def read_model(path: Path) -> Model:
         for older in range(version, VERSION):
             node = MIGRATIONS[older](node)
         model: Model = from_node(node)
-        _try_out(model)
+        for each in (model, *model.later_channels):
+            _try_out(each)
     except SresolveError:
         raise
     except OSError as error:

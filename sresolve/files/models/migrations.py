@@ -40,6 +40,7 @@ def _from_version_2(model: Node) -> Node:
         "chroma_steps": [_step(enlarger) for enlarger in model["chroma_enlargers"]],
         "chroma_network": None,
         "back_projection": back_projection,
+        "later_channels": [],
     }
 
 

@@ -81,6 +81,7 @@ KINDS: dict[str, tuple[type, dict[str, Key | str]]] = {
             "chroma_steps": "chroma_steps",
             "chroma_network": "chroma_network",
             "back_projection": _choice("back_projection", _BACK_PROJECTION),
+            "later_channels": "later_channels",
         },
     ),
     "degradation": (Degradation, {"kernel": "kernel", "noise": "noise", "jpeg": "jpeg", "codec_error": "codec_error"}),

@@ -1,0 +1,1 @@
+"""Enlarging data and labels, whose values must survive where a picture need only look right."""
