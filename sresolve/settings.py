@@ -26,7 +26,8 @@ METHODS = {
     "omlm": Fitters(f"{_CONVERTERS}.zhang:fit_omlm", f"{_CONVERTERS}.tuned_mlm:fit_omlm"),
 }
 PRESETS = ("paper", "fast", "balanced", "best")
-CONTENTS = ("auto", "picture", "data", "labels")
+CONTENTS = ("auto", "picture", "data", "labels", "pixel-art")
+WRAPS = ("x", "y", "both")
 KERNELS = ("bicubic", "box", "lanczos", "aliased")
 MAX_SCALE = 16
 MAX_SPREAD_SIDE = 65
@@ -73,10 +74,13 @@ class Settings:
     sharpen: float | None = None
     denoise: float | None = None
     content: str = "auto"
+    wrap: str | None = None
 
     def __post_init__(self) -> None:
         _check_choice("method", self.method, METHODS)
         _check_choice("content", self.content, CONTENTS)
+        if self.wrap is not None:
+            _check_choice("wrap", self.wrap, WRAPS)
         _check_choice("preset", self.preset, PRESETS)
         if isinstance(self.kernel, str):
             _check_choice("kernel", self.kernel, KERNELS)

@@ -18,6 +18,7 @@ from sresolve.cli.upscale import upscale
 from sresolve.errors import SresolveError
 
 INTERRUPTED = 130
+_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class _Program(click.Group):
@@ -27,7 +28,11 @@ class _Program(click.Group):
         # The work has its own threads. OpenBLAS would start more as it loads, and they spin for a while.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # Leaving by an exception removes temporary files and stops workers; the default action would not.
-        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        # Under nohup, a hang-up stays ignored.
+        previous = {number: signal.getsignal(number) for number in _ENDING_SIGNALS}
+        for number, handler in previous.items():
+            if handler != signal.SIG_IGN:
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
         try:
             sys.exit(super().main(*args, **{**kwargs, "standalone_mode": False}))
         except click.exceptions.NoArgsIsHelpError as error:
@@ -45,7 +50,8 @@ class _Program(click.Group):
         except click.Abort:
             _fail("interrupted", INTERRUPTED)
         finally:
-            signal.signal(signal.SIGTERM, previous)
+            for number, handler in previous.items():
+                signal.signal(number, handler)
 
 
 def _fail(message: str, exit_code: int) -> NoReturn:

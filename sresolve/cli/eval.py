@@ -91,7 +91,7 @@ def evaluate(
 
     click.echo(reports.as_json(records) if options["print_json"] else reports.as_table(records), nl=False)
     if report:
-        reports.write_report(report, records)
+        reports.write_report(report, records, force=options["force"])
     problems = [record.error for record in records if record.error]
     problems += [line for record in records for line in shortfalls(record, options["min_psnr"], options["min_ssim"])]
     for problem in problems:

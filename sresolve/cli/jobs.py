@@ -12,7 +12,7 @@ import click
 from sresolve.cli import options as shared
 from sresolve.cli.terminal import say
 from sresolve.files.atomic import STDIO, name_of
-from sresolve.settings import output_size
+from sresolve.settings import WRAPS, output_size
 
 if TYPE_CHECKING:
     from sresolve.jobs.upscale import Job, Outcome
@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 enlarging_options = shared.together(
     shared.size_options,
     shared.restoring_options,
+    shared.rare_option(
+        "--wrap",
+        type=click.Choice(WRAPS),
+        is_flag=False,
+        flag_value="both",
+        help="Continue the picture round its edges, for tiles and panoramas.",
+    ),
     shared.preset_option,
     shared.method_option,
     shared.force_option,
@@ -41,6 +48,8 @@ def describe_job(source: str, destination: str, options: Mapping[str, Any]) -> J
     if files.scale is not None:
         output_size((1, 1), files.scale, files.width, files.height)  # a bad scale is bad for every file
     job = Job(source, destination, settings, files, options["model"], options["save_model"], options["ref"])
+    # A resumed batch may meet the model that an interrupted job left.
+    job = replace(job, force=options["force"], replaces_model=options["force"] or options.get("skip_existing", False))
     if not options["report"]:
         return job
     from sresolve.reports import check_report_format, previews_wanted
@@ -70,6 +79,6 @@ def publish(jobs: Sequence[Job], outcomes: Sequence[Outcome], options: Mapping[s
         outcome.record or Record(str(job.source), job.settings.method, error=outcome.error) for job, outcome in results
     ]
     if options["report"]:
-        reports.write_report(options["report"], records)
+        reports.write_report(options["report"], records, force=options["force"])
     else:
         click.echo(reports.as_table(records), nl=False, err=any(job.destination == STDIO for job in jobs))

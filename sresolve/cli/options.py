@@ -111,9 +111,7 @@ tuning_options = together(
     ),
     threads_option,
 )
-content_option = click.option(
-    "--content", type=click.Choice(CONTENTS), metavar="KIND", help=f"{', '.join(CONTENTS)}: what must be preserved."
-)
+content_option = click.option("--content", type=click.Choice(CONTENTS), metavar="KIND", help=f"{', '.join(CONTENTS)}.")
 restoring_options = together(
     content_option,
     click.option(

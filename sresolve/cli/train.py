@@ -41,7 +41,9 @@ def train(images: tuple[Path, ...], output: Path, scale: int, recursive: bool, *
     paths = [path for given in images for path in images_in(given, recursive)]
     check_destination(output, force=options["force"], inputs=[*paths, *filter(None, [shared.kernel_file(options)])])
     with progress_bar(str(output), options["quiet"]) as progress:
-        findings = train_model(paths, output, scale, settings, options["max_pixels"] or MAX_PIXELS, progress)
+        findings = train_model(
+            paths, output, scale, settings, options["max_pixels"] or MAX_PIXELS, progress, options["force"]
+        )
     if not options["quiet"]:
         outcome = findings.note or f"an estimated {findings.estimated_gain_db} dB over bicubic on held-out blocks"
         say(f"{output}: {outcome}")

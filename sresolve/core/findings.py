@@ -46,7 +46,7 @@ class DegradationSummary:
 class Findings:
     content: Kind = "picture"
     degradation: DegradationSummary  # for data, this and what follows are of the first channel
-    first_enlargement: Literal["network", "bicubic", "vote"]
+    first_enlargement: Literal["network", "bicubic", "vote", "nearest"]
     stages: int  # that are applied
     validation: Sequence[Verdict] = ()
     estimated_gain_db: float | None = None  # over bicubic, on held-out blocks
@@ -65,14 +65,15 @@ class Findings:
             note=_note(taught),
         )
 
-
-LABEL_FINDINGS = Findings(
-    content="labels",
-    degradation=DegradationSummary.of(Degradation(), enlargement=1, n_colours=1),
-    first_enlargement="vote",
-    stages=0,
-    note="labels are enlarged with no model",
-)
+    @classmethod
+    def without_model(cls, kind: Kind) -> Findings:
+        return cls(
+            content=kind,
+            degradation=DegradationSummary.of(Degradation(), enlargement=1, n_colours=1),
+            first_enlargement="vote" if kind == "labels" else "nearest",
+            stages=0,
+            note="it was enlarged with no model",
+        )
 
 
 def _note(taught: Taught | None) -> str | None:

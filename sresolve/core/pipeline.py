@@ -9,22 +9,25 @@ from dataclasses import dataclass, replace
 
 from sresolve.core.arrays import Array, Size
 from sresolve.core.diagnosis.diagnose import diagnose, survey
-from sresolve.core.findings import LABEL_FINDINGS, Findings
+from sresolve.core.findings import Findings
 from sresolve.core.imaging.raster import Raster
 from sresolve.core.measurements.channels import Channels
 from sresolve.core.measurements.labels import render_labels
 from sresolve.core.model import Model
 from sresolve.core.network.layers import WeightLoader
-from sresolve.core.presets import Task, choose_examination, choose_kind, choose_recipe
+from sresolve.core.presets import Task, choose_examination, choose_frames, choose_recipe
 from sresolve.core.rendering.frame import render_frames
+from sresolve.core.rendering.pixel_art import render_pixel_art
 from sresolve.core.training.fitting import fit_model
 from sresolve.settings import Settings
+
+WITHOUT_MODEL = {"labels": render_labels, "pixel-art": render_pixel_art}
 
 
 @dataclass(frozen=True)
 class Enlargement:
     frames: list[Array]
-    model: Model | None  # labels have none
+    model: Model | None  # labels and pixel art have none
     findings: Findings
     seconds: dict[str, float]
 
@@ -54,11 +57,12 @@ def enlarge(
 ) -> Enlargement:
     """Each frame at its size. Without `keeps_model`, data returns only its first channel's, which bounds the memory."""
     seconds: dict[str, float] = {}
-    task = Task(max(sizes[0]) / max(frames[0].size), choose_kind(settings, frames))
-    if task.kind == "labels":
+    frames, kind = choose_frames(settings, frames)
+    task = Task(max(sizes[0]) / max(frames[0].size), kind)
+    if kind in WITHOUT_MODEL:
         with _timing(seconds, "enlarge"):
-            results = [render_labels(frame, size) for frame, size in zip(frames, sizes, strict=True)]
-        return Enlargement(results, None, LABEL_FINDINGS, seconds)
+            results = list(map(WITHOUT_MODEL[kind], frames, sizes))
+        return Enlargement(results, None, Findings.without_model(kind), seconds)
     if task.kind == "data":
         return _enlarge_data(Channels(frames), sizes, task, settings, load, saved, keeps_model, progress)
     if saved:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
+from sresolve.core.diagnosis.blocks import block_side
 from sresolve.core.diagnosis.diagnose import Diagnosis, Examination
 from sresolve.core.diagnosis.kind import find_kind
 from sresolve.core.efforts import ON_A_NETWORK, PAPER, UNAIDED, Effort
@@ -37,6 +38,7 @@ _FEWEST_SAMPLES_PER_MIXTURE = 80  # with which it can still be fitted, where the
 _PATTERN_GENERIC_SHARE = 0.3  # ties the maps down where a regular pattern says nothing
 _COARSE_JPEG_STEP = 7  # of the blocks' means: quality 79 and below
 _BEST_NETWORK_TURNS = 4
+_MAX_SMOOTHED_BLOCK = 4  # pixels a side; larger blocks are meant to show, as in sprites and bar codes
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,17 @@ class Task:
     def scale(self) -> int:
         """The model's: the next whole one up, since reducing a result loses nothing that the output could show."""
         return min(max(math.ceil(self.enlargement - _SCALE_SLACK), SCALES[0]), SCALES[-1])
+
+
+def choose_frames(settings: Settings, frames: Sequence[Raster]) -> tuple[list[Raster], Kind]:
+    """The frames as they are to be enlarged, and what they hold. Blocks of repeated pixels become one pixel again."""
+    kind, wraps = choose_kind(settings, frames), (settings.wrap in ("y", "both"), settings.wrap in ("x", "both"))
+    side = block_side(frames) if kind in ("picture", "pixel-art") and settings.preset != "paper" else 1
+    if side > _MAX_SMOOTHED_BLOCK and settings.content == "auto":
+        kind = "pixel-art"
+    if side > 1:
+        frames = [replace(frame, pixels=frame.pixels[::side, ::side], jpeg=None, mask=None) for frame in frames]
+    return [replace(frame, wraps=wraps) for frame in frames], kind
 
 
 def choose_kind(settings: Settings, frames: Sequence[Raster]) -> Kind:

@@ -80,16 +80,19 @@ def canonical(location: Location) -> str:
 
 
 @contextmanager
-def write_atomically(location: Location) -> Iterator[IO[bytes]]:
-    """A seekable file whose content reaches `location` only if the block ends without an error."""
+def write_atomically(location: Location, *, force: bool = True) -> Iterator[IO[bytes]]:
+    """A seekable file whose content reaches `location` only if the block ends without an error.
+
+    Without `force`, a file that has appeared there since the destination was checked is left alone.
+    """
     with _explained(name_of(location, "stdout")):
-        writer = _spooled(location) if is_stream(location) else _renamed(_behind_links(location))
+        writer = _spooled(location) if is_stream(location) else _renamed(_behind_links(location), force)
         with writer as file:
             yield file
 
 
 @contextmanager
-def _renamed(path: Path) -> Iterator[IO[bytes]]:
+def _renamed(path: Path, force: bool) -> Iterator[IO[bytes]]:
     # Not derived from the file's name, which may already be as long as the file system allows.
     sibling = path.with_name(f".sresolve-{os.urandom(8).hex()}.tmp")
     try:
@@ -100,9 +103,21 @@ def _renamed(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        sibling.replace(path)
+        if force or not _linked(sibling, path):
+            sibling.replace(path)
     finally:
         sibling.unlink(missing_ok=True)
+
+
+def _linked(existing: Path, new: Path) -> bool:
+    """Unlike a rename, a link fails if its name is taken. FAT and some network drives have no links."""
+    try:
+        new.hardlink_to(existing)
+    except OSError:
+        if new.exists():
+            raise FileExistsError from None
+        return False
+    return True
 
 
 @contextmanager
@@ -123,6 +138,8 @@ def _behind_links(location: Location) -> Path:
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
+    except FileExistsError as error:
+        raise SresolveError(f"{name}: was made by something else meanwhile; add --force to replace it") from error
     except BrokenPipeError as error:
         raise SresolveError(f"{name}: the reader closed the pipe early; check the command that reads it") from error
     except OSError as error:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
 import struct
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sresolve.core.arrays import Size
@@ -32,6 +34,11 @@ _FOCAL_PLANE_RESOLUTION = (41486, 41487)
 _INTEROP_INDEX, _GPS_LATITUDE = 1, 2
 # Where strips, sub-images and thumbnails lay in the old file, and where the subject lay on the old grid.
 _STALE_TAGS = (273, 279, 330, 513, 514, 37396, 41492)
+# Lengths in pixels, down and across: a panorama's layout.
+_XMP_LENGTHS = (
+    rb"GPano:(?:FullPanoHeight|CroppedAreaImageHeight|CroppedAreaTop)Pixels",
+    rb"GPano:(?:FullPanoWidth|CroppedAreaImageWidth|CroppedAreaLeft)Pixels",
+)
 # Previews, and pointers to data that followed the old picture: gain maps, depth maps and motion clips.
 _STALE_XMP = (
     rb"x[am]p:Thumbnails|xmpNote:HasExtendedXMP|G?Container:Directory|hdrgm:\w+|G(?:Image|Depth):\w+"
@@ -68,9 +75,10 @@ def believable(across: Any, down: Any, factor: float = 1) -> tuple[float, float]
 
 
 def completed(metadata: Metadata) -> Metadata:
-    """With the orientation, resolution and colour space that only EXIF or XMP may state."""
-    if metadata.xmp and (stated := re.search(rb"tiff:Orientation(?:=[\"']|>)([1-8])", metadata.xmp)):
-        metadata = replace(metadata, orientation=int(stated[1]))
+    """With the orientation, resolution and colour space that only EXIF may state.
+
+    An orientation in XMP alone is a leftover: viewers ignore it, so the pixels are upright as they are.
+    """
     if not metadata.exif:
         return metadata
     try:
@@ -115,12 +123,12 @@ def valid_orientation(code: Any) -> int:
     return int(code) if code in range(1, 9) else 1
 
 
-def corrected(metadata: Metadata, size: Size, scale: float, *, dpi_in_exif: bool) -> Metadata:
+def corrected(metadata: Metadata, size: Size, zoom: tuple[float, float], *, dpi_in_exif: bool) -> Metadata:
     """For upright pixels of `size`. `dpi_in_exif` is for formats that have no other place for the resolution."""
     exif = None
     if metadata.exif or (dpi_in_exif and metadata.dpi):
-        exif = _corrected_exif(metadata, size, scale)
-    return replace(metadata, exif=exif, xmp=metadata.xmp and _corrected_xmp(metadata.xmp, size, metadata.dpi))
+        exif = _corrected_exif(metadata, size, zoom[1])
+    return replace(metadata, exif=exif, xmp=metadata.xmp and _corrected_xmp(metadata.xmp, size, zoom, metadata.dpi))
 
 
 def _corrected_exif(metadata: Metadata, size: Size, scale: float) -> bytes:
@@ -142,7 +150,11 @@ def _corrected_exif(metadata: Metadata, size: Size, scale: float) -> bytes:
     return serialised(exif)
 
 
-def _corrected_xmp(xmp: bytes, size: Size, dpi: tuple[float, float] | None) -> bytes:
+def _scaled(factor: float, match: re.Match[bytes]) -> bytes:
+    return match[1] + b"%d" % math.floor(int(match[2]) * factor + 0.5)
+
+
+def _corrected_xmp(xmp: bytes, size: Size, zoom: tuple[float, float], dpi: tuple[float, float] | None) -> bytes:
     """XMP writes a property as an attribute or as an element; both forms are handled."""
     values: dict[bytes, object] = {
         rb"tiff:Orientation": 1,
@@ -154,5 +166,7 @@ def _corrected_xmp(xmp: bytes, size: Size, dpi: tuple[float, float] | None) -> b
         values[rb"tiff:ResolutionUnit"] = INCH
     for names, value in values.items():
         xmp = re.sub(rb"([<\s](?:%b)(?:\s*=\s*[\"']|>))[^\"'<]*" % names, rb"\g<1>" + str(value).encode(), xmp)
+    for names, factor in zip(_XMP_LENGTHS, zoom, strict=True):
+        xmp = re.sub(rb"([<\s](?:%b)(?:\s*=\s*[\"']|>))(\d{1,12})(?=[\"'<])" % names, partial(_scaled, factor), xmp)
     xmp = re.sub(rb"\s(?:%b)\s*=\s*(?:\"[^\"]*\"|'[^']*')" % _STALE_XMP, b"", xmp)
     return re.sub(rb"<(%b)(?:\s[^<>]*?)?(?:/>|>.*?</\1>)" % _STALE_XMP, b"", xmp, flags=re.DOTALL)

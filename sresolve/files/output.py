@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from sresolve.files.metadata import corrected
 from sresolve.files.picture import Frame, Metadata, Picture
 
 # A JPEG segment holds 65,533 bytes, which XMP shares with the name of its namespace.
-_MAX_JPEG_EXIF, _MAX_JPEG_XMP = 65_533, 65_504
+_MAX_JPEG_EXIF, _MAX_JPEG_XMP, _MAX_JPEG_IPTC = 65_533, 65_504, 65_506
 
 
 def named_format(destination: Location, options: FileOptions) -> Format | None:
@@ -106,16 +106,29 @@ def draft_output(name: str, picture: Picture, sizes: Sequence[Size], target: For
         frame = _in_held_space(name, _with_held_alpha(name, frame, target, options), target)
         frames.append(replace(frame, metadata=_output_metadata(name, frame, size, target, options)))
 
-    if not target.metadata and not options.strip and any(f.metadata.exif or f.metadata.xmp for f in picture.frames):
-        notes.append(f"{target.name.upper()} holds no EXIF or XMP, so they were left out")
+    if not options.strip:
+        notes += [note for frame in picture.frames for note in _words_left_out(frame.metadata, target)]
     if picture.plays is not None and target.frames == "pages":
         notes.append("the frames became pages, which have no timing")
     return Draft(Picture(target, frames, picture.plays), dtypes, tuple(dict.fromkeys(notes)))
 
 
-def write_image(destination: Location, picture: Picture, quality: int | None = None) -> None:
+def _words_left_out(metadata: Metadata, target: Format) -> Iterator[str]:
+    kind = target.name.upper()
+    if not target.metadata and (metadata.exif or metadata.xmp):
+        yield f"{kind} holds no EXIF or XMP, so they were left out"
+    for words, name, holders in (
+        (metadata.iptc, "IPTC", ("jpeg", "tiff")),
+        (metadata.comments, "comment", ("jpeg",)),
+        (metadata.text_chunks, "PNG text", ("png",)),
+    ):
+        if words and target.name not in holders:
+            yield f"its {name} is not carried to {kind}; write {holders[0].upper()} to keep it"
+
+
+def write_image(destination: Location, picture: Picture, quality: int | None = None, *, force: bool = True) -> None:
     """Write, in one atomic step, a picture that its format can hold."""
-    with write_atomically(destination) as file:
+    with write_atomically(destination, force=force) as file:
         codec(picture.format).write(file, picture, quality)
 
 
@@ -174,10 +187,14 @@ def _output_metadata(name: str, frame: Frame, size: Size, target: Format, option
     if target.name != "png":
         metadata = replace(metadata, icc=colour.profile_of(frame))
     if options.strip or not target.metadata:
-        return replace(metadata, exif=None, xmp=None, text_chunks=())
-    metadata = corrected(metadata, size, across, dpi_in_exif=target.name in ("webp", "avif"))
+        return replace(metadata, exif=None, xmp=None, text_chunks=(), iptc=None, comments=())
+    metadata = corrected(metadata, size, (down, across), dpi_in_exif=target.name in ("webp", "avif"))
     if target.name == "jpeg" and (
-        len(metadata.exif or b"") > _MAX_JPEG_EXIF or len(metadata.xmp or b"") > _MAX_JPEG_XMP
+        len(metadata.exif or b"") > _MAX_JPEG_EXIF
+        or len(metadata.xmp or b"") > _MAX_JPEG_XMP
+        or len(metadata.iptc or b"") > _MAX_JPEG_IPTC
     ):
-        raise SresolveError(f"{name}: its EXIF or XMP is over JPEG's 64 KiB; drop them with --strip, or write PNG")
+        raise SresolveError(
+            f"{name}: its EXIF, XMP or IPTC is over JPEG's 64 KiB; drop them with --strip, or write PNG"
+        )
     return metadata

@@ -72,6 +72,8 @@ class Metadata:
     text_chunks: tuple[Chunk, ...] = ()
     density: tuple[float, float] | None = None  # pixels to a unit of length, across and down
     per_inch: bool = True  # otherwise the file names no unit
+    iptc: bytes | None = None  # IIM records
+    comments: tuple[bytes, ...] = ()  # a JPEG's
     stated_in_centimetres: bool = False  # a TIFF's choice, which ImageJ reads as its calibration
     descriptions: tuple[Description, ...] = ()
     lookup: Lookup | None = None

@@ -35,7 +35,7 @@ def upscale(
 
     `array` is (rows, cols) or (rows, cols, channels). The last of two or four channels is straight alpha if its
     values fit, unless `alpha` says otherwise. Samples equal to `nodata`, and NaN, are holes. `model` is a file from
-    `sresolve train`. The other options are those of the command: `content`,
+    `sresolve train`. The other options are those of the command: `content`, `wrap`,
     `pretrained`, `seed`, `threads`, `mixtures`, `patch_size`, `latent`, `neighbors`, `sharpen`, `denoise`,
     `blur`, `noise`, `jpeg_quality` and `kernel`, which is a name or a 2-D point-spread function.
     """

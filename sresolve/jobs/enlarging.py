@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from sresolve.core import parallel, pipeline
 from sresolve.core.arrays import Size
 from sresolve.core.diagnosis.diagnose import diagnose, survey
-from sresolve.core.findings import LABEL_FINDINGS, DegradationSummary
+from sresolve.core.findings import DegradationSummary, Findings
 from sresolve.core.imaging.raster import Raster
 from sresolve.core.measurements.channels import Channels
 from sresolve.core.model import Model
-from sresolve.core.presets import Task, choose_examination, choose_kind
+from sresolve.core.presets import Task, choose_examination, choose_frames
 from sresolve.files.weights import bundled_weights
 from sresolve.settings import Settings
 
@@ -39,9 +39,11 @@ def enlarge_frames(
 
 def describe_degradation(frames: Sequence[Raster], settings: Settings) -> DegradationSummary:
     """What a doubling of these frames would find. Of data, in its first channel."""
-    task = Task(2, choose_kind(settings, frames))
-    if task.kind == "labels":
-        return LABEL_FINDINGS.degradation
+    size = frames[0].size
+    frames, kind = choose_frames(settings, frames)
+    if kind in pipeline.WITHOUT_MODEL:
+        return Findings.without_model(kind).degradation
+    task = Task(2 * size[0] / frames[0].size[0], kind)
     examination = choose_examination(settings, task)
     with parallel.workers(settings.threads):
         crops = survey([Channels(frames).pieces(0) if task.kind == "data" else frames], examination)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from sresolve.core.presets import choose_kind
+from sresolve.core.presets import choose_frames
 from sresolve.files.atomic import Location, name_of
 from sresolve.files.colour import is_opaque, profile_name
 from sresolve.files.formats import FileOptions
@@ -41,7 +41,7 @@ def inspect_file(location: Location, settings: Settings, options: FileOptions) -
         "exif": metadata.exif and exif_summary(metadata.exif),
         "xmp": bool(metadata.xmp),
         "notes": list(metadata.notes),
-        "content": choose_kind(settings, picture.frames),
+        "content": choose_frames(settings, picture.frames)[1],
         "nodata": None if first.nodata is None else f"{first.nodata:.17g}",
         "degradation": asdict(describe_degradation(picture.frames, settings)),
     }

@@ -10,7 +10,7 @@ from sresolve.core.model import Model
 from sresolve.errors import SettingsError
 from sresolve.settings import Settings
 
-_FIXED = {field.name for field in fields(Settings)} - {"threads", "seed", "content"}
+_FIXED = {field.name for field in fields(Settings)} - {"threads", "seed", "content", "wrap"}
 _SIZES = ("scale", "width", "height")
 
 

@@ -26,6 +26,7 @@ def train_model(
     settings: Settings,
     max_pixels: int,
     progress: Callable[[float], None],
+    force: bool,
 ) -> Findings:
     """Write the model, and return what was found. Pictures are read one at a time, and only crops are kept.
 
@@ -35,8 +36,8 @@ def train_model(
     first = read_image(paths[0], max_pixels=max_pixels).frames
     task = Task(scale, choose_kind(settings, first), is_collection=True)
     del first
-    if task.kind == "labels":
-        raise SresolveError(f"{paths[0]}: holds labels, which need no model; if it does not, give --content")
+    if task.kind in pipeline.WITHOUT_MODEL:
+        raise SresolveError(f"{paths[0]}: counts as {task.kind}, for which there is no model; give another --content")
 
     def files() -> Iterator[Iterable[Raster]]:
         for index, path in enumerate(paths):
@@ -50,5 +51,5 @@ def train_model(
 
     with parallel.workers(settings.threads):
         model, findings = pipeline.learn(files(), task, settings, bundled_weights, {})
-    write_model(model, output)
+    write_model(model, output, force=force)
     return findings

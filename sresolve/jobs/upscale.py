@@ -38,6 +38,8 @@ class Job:
     reference: Path | None = None
     recorded: bool = False  # whether a report wants a record of it
     preview: bool = False  # and pictures in that record
+    force: bool = False  # whether it may replace a destination that exists by the time it is written
+    replaces_model: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,12 +82,12 @@ def upscale_file(job: Job, progress: Callable[[float], None] | None = None) -> O
     result = draft.with_pixels(enlargement.frames)
     # The picture comes last: a resumed batch takes it as the sign that the job is done.
     if job.save_model and enlargement.model:
-        write_model(enlargement.model, job.save_model)
+        write_model(enlargement.model, job.save_model, force=job.replaces_model)
     notes = draft.notes
     if job.save_model and not enlargement.model:
-        notes += ("labels need no model, so none was saved",)
+        notes += (f"no model was saved, since there is none for {enlargement.findings.content}",)
     with workers(job.settings.threads):
-        write_image(job.destination, result, job.options.quality)
+        write_image(job.destination, result, job.options.quality, force=job.force)
     if not (job.recorded or reference):
         return Outcome(notes)
 

@@ -30,10 +30,10 @@ def previews_wanted(path: Path | None) -> int:
     return MAX_PREVIEWS if path and _FORMATS.get(path.suffix.lower()) is as_html else 0
 
 
-def write_report(path: Path, records: Sequence[Record]) -> None:
+def write_report(path: Path, records: Sequence[Record], *, force: bool = True) -> None:
     """Write JSON, CSV or HTML, by extension, in one atomic step. The caller has checked the destination."""
     check_report_format(path)
     # A file name need not be valid UTF-8.
     content = _FORMATS[path.suffix.lower()](records).encode(errors="backslashreplace")
-    with write_atomically(path) as file:
+    with write_atomically(path, force=force) as file:
         file.write(content)

@@ -7,7 +7,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageCms, ImageOps, PngImagePlugin
+from PIL import Image, ImageCms, ImageOps, IptcImagePlugin, PngImagePlugin
 
 from sresolve.core.imaging.jpeg import block_coefficients
 from sresolve.errors import SresolveError
@@ -159,3 +159,38 @@ def test_metadata_too_large_for_jpeg_is_refused(double):
     Image.new("RGB", (8, 8)).save("in.webp", xmp=b"x" * 70_000)
     with pytest.raises(SresolveError, match="--strip"):
         double("in.webp", "out.jpg")
+
+
+def test_iptc_and_comments_are_carried_or_named(double, noise):
+    record = b"\x1c\x02\x74\x00\x0bExample Co."
+    block = b"Photoshop 3.0\x008BIM\x04\x04\x00\x00" + len(record).to_bytes(4) + record
+    Image.fromarray(noise(8, 8, 3)).save(
+        "in.jpg", comment="first", extra=b"\xff\xed" + (len(block) + 2).to_bytes(2) + block
+    )
+    assert not double("in.jpg", "out.jpg")
+    assert Image.open("out.jpg").info["comment"] == b"first"
+    assert "comment" in double("in.jpg", "out.tif")[0]
+    double("out.tif", "again.jpg")
+    for name in ("out.jpg", "out.tif", "again.jpg"):
+        assert IptcImagePlugin.getiptcinfo(Image.open(name))[2, 116] == b"Example Co."
+    assert "IPTC" in double("in.jpg", "out.png")[0]
+    assert not double("in.jpg", "bare.jpg", strip=True)
+    assert not any(words in Path("bare.jpg").read_bytes() for words in (b"Example", b"first"))
+
+
+def test_the_shape_of_a_pixel_goes_between_png_and_jpeg(double, noise):
+    Image.fromarray(noise(8, 8)).save("in.jpg")
+    data = Path("in.jpg").read_bytes()
+    Path("in.jpg").write_bytes(data[:14] + (32).to_bytes(2) + (27).to_bytes(2) + data[18:])
+    double("in.jpg", "out.png")
+    double("out.png", "out.jpg")
+    assert Image.open("out.jpg").info["jfif_density"] == Image.open("out.png").info["aspect"] == (32, 27)
+
+
+def test_a_panoramas_layout_is_scaled_and_an_orientation_in_xmp_alone_turns_nothing(double, noise):
+    xmp = b'<r GPano:FullPanoWidthPixels="96" tiff:Orientation="6"><GPano:CroppedAreaTopPixels>8</GPano:Cr'
+    Image.fromarray(noise(8, 24)).save("in.jpg", xmp=xmp)
+    double("in.jpg", "out.jpg")
+    result = Image.open("out.jpg")
+    assert result.size == (48, 16)
+    assert result.info["xmp"] == xmp.replace(b'"96"', b'"192"').replace(b">8<", b">16<").replace(b'"6"', b'"1"')

@@ -128,3 +128,31 @@ def test_even_force_refuses(name, message):
     Path("hard").hardlink_to("in")
     with pytest.raises(SresolveError, match=message):
         check_destination(name, force=True, inputs=["in"])
+
+
+def test_a_file_that_appears_during_the_work_is_not_replaced_without_force():
+    with pytest.raises(SresolveError, match="meanwhile"), write_atomically("out", force=False) as file:
+        file.write(b"mine")
+        Path("out").write_bytes(b"theirs")
+    assert [(path.name, path.read_bytes()) for path in Path().iterdir()] == [("out", b"theirs")]
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 1}])
+def test_a_jpeg_that_has_lost_data_is_refused_and_one_with_stray_bytes_is_not(noise, mode, options):
+    Image.fromarray(noise(64, 64, 3)).convert(mode).save("whole.jpg", **options)
+    data = Path("whole.jpg").read_bytes()
+    half = len(data) // 2
+    for damaged in (data[:half] + b"\xff\xd9", data[:half] + data[half + 500 :]):
+        Path("cut.jpg").write_bytes(damaged)
+        with pytest.raises(SresolveError, match="truncated or damaged JPEG"):
+            read_image("cut.jpg")
+    Path("padded.jpg").write_bytes(data[:-2] + b"spare bytes" + data[-2:])
+    assert (read_image("padded.jpg").frames[0].pixels == read_image("whole.jpg").frames[0].pixels).all()
+
+
+@pytest.mark.parametrize("cols", [1, 2])
+def test_a_narrow_png_is_written(double, noise, cols):
+    Image.fromarray(noise(3000, cols)).save("in.png")
+    double("in.png", "out.png")
+    assert Image.open("out.png").size == (2 * cols, 6000)

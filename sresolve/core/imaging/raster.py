@@ -8,10 +8,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from sresolve.core.arrays import Array, Size
+from sresolve.core.arrays import Array, Indices, Size
 from sresolve.core.imaging.jpeg import JpegDamage
+from sresolve.core.imaging.tiles import Tile
 
-Kind = Literal["picture", "data", "labels"]
+Kind = Literal["picture", "data", "labels", "pixel-art"]
 
 MAX_MEASUREMENT = 1e150  # beyond it, a value can only be a marker, and sums of it could overflow
 
@@ -32,6 +33,7 @@ class Raster:
     channel: int = 0  # pages with the same number show the same quantity
     nodata: float | None = None
     mask: Array | None = None  # (rows, cols), true where there are data
+    wraps: tuple[bool, bool] = (False, False)  # whether it continues round its edges, down and across
     is_in_levels: bool = False  # floats that are on the 0..255 scale already
 
     @property
@@ -41,6 +43,15 @@ class Raster:
     @property
     def n_colours(self) -> int:
         return int(self.pixels.shape[2]) - self.has_alpha
+
+    def sources(self, axis: int, span: slice) -> Indices:
+        """The rows or columns that stand for these, which may lie past the edge."""
+        places, length = np.arange(span.start, span.stop), self.size[axis]
+        return places % length if self.wraps[axis] else places.clip(0, length - 1)
+
+    def index(self, tile: Tile) -> tuple[Any, ...]:
+        """Of a tile that may pass the edges where the frame wraps."""
+        return np.ix_(self.sources(0, tile[0]), self.sources(1, tile[1])) if any(self.wraps) else tile
 
     @cached_property
     def typed_nodata(self) -> Any:

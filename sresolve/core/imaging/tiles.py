@@ -40,6 +40,12 @@ def grown(tile: Tile, before: int, after: int) -> Tile:
     return rows, cols
 
 
+def with_halo(span: slice, halo: int, length: int, wraps: bool) -> slice:
+    """It stops at the edges, unless the picture continues round them."""
+    start, stop = span.start - halo, span.stop + halo
+    return slice(start, stop) if wraps else slice(max(start, 0), min(stop, length))
+
+
 def cut(plane: Floats, tile: Tile) -> Floats:
     """The tile, which may reach past the plane: there the edge repeats."""
     if all(span.start >= 0 and span.stop <= side for span, side in zip(tile, plane.shape, strict=True)):

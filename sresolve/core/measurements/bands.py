@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,13 +27,13 @@ class Band:
     page: int
     index: int
 
-    def values(self, tile: Tile) -> Array:
-        return self.frame.pixels[*tile, self.index]
+    def values(self, tile: tuple[Any, ...]) -> Array:
+        return np.asarray(self.frame.pixels[*tile, self.index])
 
-    def holes(self, tile: Tile) -> Array:
+    def holes(self, tile: tuple[Any, ...]) -> Array:
         return self.frame.holes(tile, self.index)
 
-    def filled(self, tile: Tile) -> Floats:
+    def filled(self, tile: tuple[Any, ...]) -> Floats:
         """float64, with the nearest valid value in each hole, so that filters meet no edge there."""
         values, holes = self.values(tile).astype(float), self.holes(tile)
         if holes.all():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from sresolve.core.arrays import Floats, Size
 from sresolve.core.imaging import resample
 from sresolve.core.imaging.resample import Axis, Filter
+from sresolve.core.imaging.tiles import with_halo
 
 _OVERSHOOT = 1.5  # of the gap between a neighbourhood's median and its extreme, by which a peak or a line may pass it
 _LOPSIDEDNESS = 8  # the most by which a pixel's room on one side of its value may exceed that on the other
@@ -23,6 +24,7 @@ class Overlap:
     inputs: slice
     n_input: int  # along the whole axis
     n_output: int
+    wraps: bool
 
     @property
     def outputs(self) -> slice:
@@ -36,8 +38,7 @@ class Overlap:
 
     def with_halo(self) -> Overlap:
         halo = 0 if self.is_aligned else _ROUNDS + 1
-        inputs = slice(max(self.inputs.start - halo, 0), min(self.inputs.stop + halo, self.n_input))
-        return Overlap(inputs, self.n_input, self.n_output)
+        return replace(self, inputs=with_halo(self.inputs, halo, self.n_input, self.wraps))
 
     def area_means(self) -> tuple[Axis, Axis]:
         """Of the output pixels in each input pixel, and of the input pixels in each output pixel."""

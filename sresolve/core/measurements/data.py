@@ -33,16 +33,14 @@ def render_band(band: Band, scale: Range, model: Model, out: Array) -> None:
     """Fill `out`, which is (rows, cols)."""
     size, out_size = band.frame.size, (out.shape[0], out.shape[1])
     for tile in section_tiles(size, model, n_whole_planes=1):
-        down, across = map(Overlap, tile, size, out_size)
+        down, across = map(Overlap, tile, size, out_size, band.frame.wraps)
         _render_section(band, scale, model, down, across, out)
 
 
 def _render_section(band: Band, scale: Range, model: Model, down: Overlap, across: Overlap, out: Array) -> None:
     wide = across.with_halo()
-    section = Section(
-        (down.with_halo().inputs, wide.inputs), band.frame.size, (len(out), out.shape[1]), model.scale, None
-    )
-    values = band.filled(section.source)
+    section = Section((down.with_halo().inputs, wide.inputs), band.frame, (len(out), out.shape[1]), model.scale, None)
+    values = band.filled(band.frame.index(section.source))
     levels = _enlarged_levels(values, scale, model)
     keeps_light = model.undone == _BOX_SAMPLING
 

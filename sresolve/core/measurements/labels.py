@@ -41,10 +41,7 @@ def _chosen_sources(frame: Raster, size: Size, target: Tile, rows: Indices, cols
     """For each pixel of the target, the input pixel whose label it takes. `rows` and `cols` are the nearest ones."""
     chosen_rows, chosen_cols = np.meshgrid(rows, cols, indexing="ij")
     around = np.ix_(
-        *(
-            np.arange(at[0] - _REACH, at[-1] + _REACH + 1).clip(0, n - 1)
-            for at, n in zip((rows, cols), frame.size, strict=True)
-        )
+        *(frame.sources(axis, slice(at[0] - _REACH, at[-1] + _REACH + 1)) for axis, at in enumerate((rows, cols)))
     )
     pixels, holes = frame.pixels[around], np.asarray(frame.holes(around).all(axis=2))
     voters = np.lib.stride_tricks.sliding_window_view(_numbered(pixels, holes), (len(_OFFSETS),) * 2)
@@ -67,7 +64,7 @@ def _chosen_sources(frame: Raster, size: Size, target: Tile, rows: Indices, cols
     step_y, step_x = np.divmod(_CANDIDATES[np.where(is_thin[cells], 0, winners)], len(_OFFSETS))
     chosen_rows[at_y, at_x] += step_y - _REACH
     chosen_cols[at_y, at_x] += step_x - _REACH
-    return chosen_rows, chosen_cols
+    return chosen_rows % frame.size[0], chosen_cols % frame.size[1]
 
 
 def _numbered(pixels: Array, holes: Array) -> Indices:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Array, Floats, Size, full_scale, to_dtype
+from sresolve.core.imaging import resample
 from sresolve.core.imaging.colour import Colours
 from sresolve.core.imaging.jpeg import origin_from
 from sresolve.core.imaging.raster import Raster
@@ -37,13 +38,12 @@ def _sections(frame: Raster, size: Size, model: Model) -> list[Section]:
     # Sampled again as it was, a picture at its own size comes back unchanged but for what was restored.
     filter = model.undone.kernel.sampling_filter(model.scale) if size == frame.size else None
     return [
-        Section(tile, frame.size, size, model.scale, filter)
-        for tile in section_tiles(frame.size, model, n_whole_planes)
+        Section(tile, frame, size, model.scale, filter) for tile in section_tiles(frame.size, model, n_whole_planes)
     ]
 
 
 def _render_section(frame: Raster, section: Section, colours: Colours, model: Model, out: Array) -> None:
-    pixels = frame.pixels[section.source]
+    pixels = frame.pixels[frame.index(section.source)]
     frame_origin = frame.jpeg.origin if frame.jpeg else model.found.origin
     corner = section.source[0].start, section.source[1].start
     renderer = PlaneRenderer(model, origin_from(corner, frame_origin), rounded=pixels.dtype == np.uint8)
@@ -56,6 +56,27 @@ def _render_section(frame: Raster, section: Section, colours: Colours, model: Mo
 
     def fill(span: slice) -> None:
         out[span, :, : colours.n_colours] = colours.pixels(section.strip(rows, span))
+
+    parallel.run(fill, section.strips())
+    if colours.has_alpha and not pixels[:, :, -1].all():
+        _render_hidden_colour(pixels[:, :, :-1], section, model.scale, out)
+
+
+def _render_hidden_colour(colour: Array, section: Section, scale: int, out: Array) -> None:
+    """Packed textures keep data under alpha 0. It is enlarged apart, by bicubic, so no visible pixel depends on it."""
+    rows, cols, _ = colour.shape
+    down, across = resample.axes((resample.CUBIC,) * 2, (rows, cols), (rows * scale, cols * scale))
+
+    def enlarged(span: slice) -> Floats:
+        planes = np.moveaxis(colour[down.source_span(span)], 2, 0).astype(
+            np.promote_types(colour.dtype, "f4"), order="C"
+        )
+        return resample.apply_to_strip(planes, down, across, span)
+
+    def fill(span: slice) -> None:
+        clear = out[span, :, -1] == 0
+        if clear.any():
+            out[span, :, :-1][clear] = to_dtype(section.strip(enlarged, span)[:, clear].T, colour.dtype)
 
     parallel.run(fill, section.strips())
 

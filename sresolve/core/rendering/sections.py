@@ -9,8 +9,9 @@ import numpy as np
 
 from sresolve.core.arrays import Array, Floats, Size
 from sresolve.core.imaging import resample
+from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.resample import LANCZOS, Axis, Filter
-from sresolve.core.imaging.tiles import Tile, tiles
+from sresolve.core.imaging.tiles import Tile, tiles, with_halo
 from sresolve.core.model import Model
 
 SECTION_PIXELS = 8_400_000  # of enlarged planes that are held whole: one 1920x1080 frame's luma at 2x
@@ -31,8 +32,8 @@ def section_tiles(size: Size, model: Model, n_whole_planes: int) -> list[Tile]:
 class _Extent:
     """A section along one axis."""
 
-    def __init__(self, span: slice, n_input: int, n_output: int, scale: int) -> None:
-        self.source = slice(max(span.start - _HALO, 0), min(span.stop + _HALO, n_input))
+    def __init__(self, span: slice, n_input: int, n_output: int, wraps: bool, scale: int) -> None:
+        self.source = with_halo(span, _HALO, n_input, wraps)
         self.target = slice(span.start * n_output // n_input, span.stop * n_output // n_input)
         self.length = self.target.stop - self.target.start
         self.pitch = n_input * scale / n_output
@@ -48,9 +49,9 @@ class _Extent:
 class Section:
     """`source` is the input that it reads, halo included, and `target` the output that it fills."""
 
-    def __init__(self, tile: Tile, input_size: Size, output_size: Size, scale: int, filter: Filter | None) -> None:
+    def __init__(self, tile: Tile, frame: Raster, output_size: Size, scale: int, filter: Filter | None) -> None:
         """`filter` takes the model's grid to the output's, in Lanczos's place."""
-        self._down, self._across = map(_Extent, tile, input_size, output_size, (scale, scale))
+        self._down, self._across = map(_Extent, tile, frame.size, output_size, frame.wraps, (scale, scale))
         self.source = self._down.source, self._across.source
         self.target = self._down.target, self._across.target
         self._axes = (

@@ -55,5 +55,6 @@ def _deflated(rows: memoryview, level: int) -> bytes:
 
 def _stored(pixels: Array, kind: bytes) -> bytes:
     """The chunks of this kind that libpng writes when it filters the rows and does not compress them."""
-    encoded = imagecodecs.png_encode(packed(pixels), level=0, filter=_PAETH)
+    room = 2 * (pixels.nbytes + len(pixels)) + 1024  # its own guess leaves out each row's filter byte
+    encoded = imagecodecs.png_encode(packed(pixels), level=0, filter=_PAETH, out=room)
     return b"".join(body for found, body in split(encoded) if found == kind)

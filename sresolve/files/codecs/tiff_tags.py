@@ -32,7 +32,7 @@ from sresolve.files.metadata import (
 )
 from sresolve.files.picture import Metadata
 
-_DESCRIPTION, _XMP, _ICC = 270, 700, 34675
+_DESCRIPTION, _XMP, _IPTC, _ICC = 270, 700, 33723, 34675
 # tifffile refuses to write the tags that point to these directories. Unassigned codes that sort to the same places
 # are written instead, and renamed once the directories have been appended.
 _PLACEHOLDERS = {EXIF_DIRECTORY: EXIF_DIRECTORY - 1, GPS_DIRECTORY: GPS_DIRECTORY - 1}
@@ -46,6 +46,7 @@ def page_metadata(page: Any, data: bytes) -> Metadata:
     metadata = Metadata(
         icc=tags.valueof(_ICC),
         xmp=xmp.encode() if isinstance(xmp, str) else xmp,
+        iptc=data[iptc.valueoffset : iptc.valueoffset + iptc.valuebytecount] if (iptc := tags.get(_IPTC)) else None,
         density=believable(across, down, 2.54 if unit == CENTIMETRE else 1),
         per_inch=unit in (INCH, CENTIMETRE),
         stated_in_centimetres=unit == CENTIMETRE,
@@ -92,6 +93,9 @@ def _directory(exif: Any, code: int) -> dict[int, Any]:
 def tag_options(metadata: Metadata) -> dict[str, Any]:
     """The arguments of `TiffWriter.write` that store the metadata."""
     tags: list[tuple[Any, ...]] = [(_XMP, "B", len(metadata.xmp), metadata.xmp)] if metadata.xmp else []
+    if metadata.iptc:  # by custom it is declared as 32-bit words
+        words = metadata.iptc + bytes(-len(metadata.iptc) % 4)
+        tags.append((_IPTC, "I", len(words) // 4, words))
     tags += [tag for description in metadata.descriptions for tag in description.tags()]
     header = next(filter(None, (description.text() for description in metadata.descriptions)), None)
     if metadata.exif:

@@ -18,7 +18,7 @@ from sresolve.files.models.schema import VERSION, Node, from_node, to_node
 _HEADER = "sresolve"
 
 
-def write_model(model: Model, path: Path) -> None:
+def write_model(model: Model, path: Path, *, force: bool = True) -> None:
     arrays: dict[str, Array] = {}
     names: dict[int, str] = {}  # by identity, so that an array with several users is stored once
 
@@ -28,7 +28,7 @@ def write_model(model: Model, path: Path) -> None:
         return {"is": "array", "name": name}
 
     header = json.dumps({"version": VERSION, "model": to_node(model)}, default=stored)
-    with write_atomically(path) as file:
+    with write_atomically(path, force=force) as file:
         np.savez_compressed(file, allow_pickle=False, **arrays, **{_HEADER: np.frombuffer(header.encode(), np.uint8)})
 
 
