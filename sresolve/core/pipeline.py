@@ -63,41 +63,28 @@ def enlarge(
         with _timing(seconds, "enlarge"):
             results = list(map(WITHOUT_MODEL[kind], frames, sizes))
         return Enlargement(results, None, Findings.without_model(kind), seconds)
-    if task.kind == "data":
-        return _enlarge_data(Channels(frames), sizes, task, settings, load, saved, keeps_model, progress)
-    if saved:
-        model, findings = saved, Findings.of(saved, None, task, frames[0].n_colours)
-    else:
-        model, findings = learn([frames], task, settings, load, seconds)
-    with _timing(seconds, "enlarge"):
-        results = render_frames(frames, sizes, model, progress)
-    return Enlargement(results, model, findings, seconds)
 
+    def model_for(parts: Iterable[Raster], given: Model | None, n_colours: int) -> tuple[Model, Findings]:
+        if given:
+            return given, Findings.of(given, None, task, n_colours)
+        return learn([parts], task, settings, load, seconds)
 
-def _enlarge_data(
-    channels: Channels,
-    sizes: Sequence[Size],
-    task: Task,
-    settings: Settings,
-    load: WeightLoader,
-    saved: Model | None,
-    keeps_model: bool,
-    progress: Callable[[float], None],
-) -> Enlargement:
-    seconds: dict[str, float] = {}
-    results, findings = channels.empty_results(sizes), []
-    models: list[Model] = []
+    if kind == "picture":
+        model, findings = model_for(frames, saved, frames[0].n_colours)
+        with _timing(seconds, "enlarge"):
+            results = render_frames(frames, sizes, model, progress)
+        return Enlargement(results, model, findings, seconds)
+
+    channels, kept = Channels(frames), list[tuple[Model, Findings]]()
+    results = channels.empty_results(sizes)
     for channel in range(len(channels)):
-        if saved:
-            model, found = saved.of_channel(channel, len(channels)), Findings.of(saved, None, task, n_colours=1)
-        else:
-            model, found = learn([channels.pieces(channel)], task, settings, load, seconds)
-        if keeps_model or not models:
-            models.append(model)
-            findings.append(found)
+        model, findings = model_for(channels.pieces(channel), saved and saved.of_channel(channel, len(channels)), 1)
+        if keeps_model or not kept:
+            kept.append((model, findings))
         with _timing(seconds, "enlarge"):
             channels.render(channel, model, results, progress)
-    return Enlargement(results, replace(models[0], later_channels=tuple(models[1:])), findings[0], seconds)
+    (model, findings), *later = kept
+    return Enlargement(results, replace(model, later_channels=tuple(each for each, _ in later)), findings, seconds)
 
 
 @contextmanager

@@ -78,6 +78,13 @@ def stated_kernel(settings: Settings, enlargement: float) -> Kernel | None:
     return Kernel.named(settings.kernel or "bicubic", blur)
 
 
+def _known_kernel(settings: Settings, task: Task) -> Kernel | None:
+    """In data, unless an option asks for more, a pixel is taken to hold the light that fell on its area."""
+    if task.kind == "data" and not (settings.kernel or settings.blur or settings.sharpen):
+        return Kernel.named("box")
+    return stated_kernel(settings, task.enlargement)
+
+
 def choose_examination(settings: Settings, task: Task) -> Examination:
     """A collection gives smaller crops, from more of its pictures."""
     is_paper = settings.preset == "paper"
@@ -87,17 +94,15 @@ def choose_examination(settings: Settings, task: Task) -> Examination:
         crop_side, crop_pixels = 128, 8_000_000
     else:
         crop_side, crop_pixels = 256, 300_000 if settings.preset == "fast" and settings.pretrained else 1_000_000
-    kernel, is_data = stated_kernel(settings, task.enlargement), task.kind == "data"
-    if is_data and kernel is None and settings.sharpen is None:
-        kernel = Kernel.named("box")  # a sensor's pixel holds the light that falls on its area
     return Examination(
         crop_side=crop_side,
         crop_pixels=crop_pixels,
         seed=settings.seed,
-        finds_codecs=not is_paper and not is_data,
+        finds_codecs=not is_paper and task.kind != "data",
         estimates=settings.pretrained and not is_paper,
+        max_windows=5 if settings.preset == "fast" and not task.is_collection else 12,
         scale=task.scale,
-        kernel=kernel,
+        kernel=_known_kernel(settings, task),
         noise=settings.noise or None,  # to keep noise as it is, a network must know that it is there
         jpeg_quality=settings.jpeg_quality,
     )
@@ -143,19 +148,25 @@ def _restoration(
     settings: Settings, found: Degradation, evidence: Evidence, task: Task
 ) -> tuple[Degradation, Briefing]:
     """What was found is undone in part, and what was stated in full. In data, only what was stated is."""
-    kernel, sharpen, is_data = found.kernel, 1.0, task.kind == "data"
-    if settings.kernel is None and settings.blur is None and not (is_data and settings.sharpen is None):
+    kernel, sharpen = found.kernel, 1.0
+    if _known_kernel(settings, task) is None:
         sharpen = DEFAULT_SHARPEN if settings.sharpen is None else settings.sharpen
         # Whoever asks for more than half has seen the picture, and knows that it is not meant to be soft.
         evidence = evidence.taking_softness_for_blur(max(2 * sharpen - 1, 0))
         kernel = nearest_kernel(undone_response(evidence.mean[RESPONSE], sharpen))
-    denoise = 1.0 if settings.noise else 0.0 if is_data else DEFAULT_DENOISE
-    if settings.noise == 0:
-        denoise = 0.0
-    elif settings.denoise is not None:
-        denoise = settings.denoise
+    denoise = _share_of_noise(settings, task)
     undone = replace(found, kernel=kernel, noise=found.noise * denoise)
     return undone, Briefing(evidence, sharpen, denoise, nearest_trained_kernel(kernel).blur)
+
+
+def _share_of_noise(settings: Settings, task: Task) -> float:
+    if settings.noise == 0:
+        return 0.0
+    if settings.denoise is not None:
+        return settings.denoise
+    if settings.noise:
+        return 1.0
+    return 0.0 if task.kind == "data" else DEFAULT_DENOISE
 
 
 def _paper_step(settings: Settings, diagnosis: Diagnosis, task: Task) -> StepRecipe:

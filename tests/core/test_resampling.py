@@ -12,7 +12,7 @@ from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage, compress
 from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.imaging.raster import Raster
-from sresolve.core.imaging.tiles import TURNS, add_windows, mean_over_turns, sliding, turned
+from sresolve.core.imaging.tiles import TURNS, add_windows, cut, mean_over_turns, sliding, turned
 from sresolve.core.rendering.back_projection import back_project
 from sresolve.jobs.simulate import degrade
 from sresolve.settings import Settings
@@ -113,3 +113,11 @@ def test_the_eight_turns_differ_and_are_each_undone():
     plane = noise(5, 7)
     assert len({turned(plane, turn).tobytes() for turn in TURNS}) == 8
     np.testing.assert_allclose(mean_over_turns(8, lambda turn: turned(plane, turn).copy()), plane, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_cut_repeats_the_edge_wherever_it_lies(seed):
+    rng, plane = np.random.default_rng(seed), noise(4, 5)
+    starts, lengths = rng.integers(-8, 9, 2), rng.integers(1, 12, 2)
+    expected = np.pad(plane, 20, "edge")[20 + starts[0] :, 20 + starts[1] :][: lengths[0], : lengths[1]]
+    assert np.array_equal(cut(plane, tuple(map(slice, starts, starts + lengths))), expected)

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from PIL import Image
-from scipy.ndimage import correlate
+from scipy.ndimage import correlate, maximum_filter, minimum_filter
 
 from sresolve.core.correction.restraint import restrain
 from sresolve.core.imaging.degradation import Degradation
-from sresolve.core.rendering.chroma import GuidedChroma
+from sresolve.core.rendering.chroma import GuidedChroma, confine
 
 
 def resized(plane, shape, method):
@@ -36,3 +36,15 @@ def test_restraint_cuts_a_large_correction_to_its_share_and_leaves_a_small_one(s
         np.testing.assert_allclose(
             (corrected - trusted)[15:-15, 15:-15], allowed * correction[15:-15, 15:-15], atol=0.01
         )
+
+
+@pytest.mark.parametrize(("scale", "span"), [(2, slice(0, 24)), (3, slice(4, 29)), (4, slice(7, 9))])
+def test_confined_chroma_lets_only_the_stronger_colour_grow(scale, span):
+    rng = np.random.default_rng(0)
+    chroma = (rng.normal(0, 9, (2, 12, 10)) + rng.normal(0, 20, (2, 1, 1))).astype(np.float32)
+    lowest, highest = (extreme(chroma, (1, 3, 3), mode="nearest") for extreme in (minimum_filter, maximum_filter))
+    bounds = np.minimum(lowest, 2 * lowest + highest).clip(max=0), np.maximum(highest, 2 * highest + lowest).clip(0)
+    enlarged = rng.normal(0, 60, (2, 12 * scale, 10 * scale)).astype(np.float32)
+    expected = enlarged.clip(*(bound.repeat(scale, 1).repeat(scale, 2) for bound in bounds))[:, span]
+    confine(enlarged[:, span], chroma, span, scale)
+    np.testing.assert_allclose(enlarged[:, span], expected, atol=1e-4)

@@ -34,6 +34,7 @@ class Examination:
     seed: int
     finds_codecs: bool
     estimates: bool  # whatever is not stated, by the bundled estimator
+    max_windows: int  # that it looks at
     scale: int
     kernel: Kernel | None
     noise: float | None  # in each channel
@@ -59,7 +60,7 @@ def diagnose(crops: Sequence[Crop], examination: Examination, load: WeightLoader
     noise = (examination.noise or 0) * luma_noise_gain(n_colours)
     degradation, evidence = Degradation(kernel or Kernel(), noise, jpeg), None
     if examination.estimates:
-        evidence = estimated_evidence(load("estimator"), crops, jpeg)
+        evidence = estimated_evidence(load("estimator"), crops, jpeg, examination.max_windows)
         if not examination.finds_codecs:
             evidence = evidence.stating(CODECS, np.zeros(2))
         evidence = with_stated(evidence, kernel, examination.noise, n_colours, examination.scale)

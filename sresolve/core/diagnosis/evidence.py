@@ -19,13 +19,14 @@ from sresolve.core.network.layers import Weights
 from sresolve.core.network.spectra import BORDER, CELL
 
 _WINDOW_CELLS = 4  # a side; smaller windows spend more on their borders, and larger ones see less of the picture
-_MAX_WINDOWS = 12  # about 3% of the default's time on 1920x1080
 
 
-def estimated_evidence(weights: Weights, crops: Sequence[Crop], jpeg: JpegDamage | None) -> Evidence:
+def estimated_evidence(weights: Weights, crops: Sequence[Crop], jpeg: JpegDamage | None, max_windows: int) -> Evidence:
     """A picture that is too small or too flat to judge counts as a clean bicubic reduction."""
     origin = jpeg.origin if jpeg else (0, 0)
-    windows = _telling([window for crop in crops for window in _windows(crop, origin_from(crop.corner, origin))])
+    windows = _telling(
+        [window for crop in crops for window in _windows(crop, origin_from(crop.corner, origin))], max_windows
+    )
     if not windows:
         return Evidence(np.zeros(N_HIDDEN), np.zeros(N_HIDDEN), known_numbers(jpeg))
     return estimate(weights, [_three_planes(window) for window in windows], known_numbers(jpeg))
@@ -58,16 +59,16 @@ def _spans(length: int, first_block: int) -> list[slice]:
     return [slice(start, start + side) for start in starts.tolist()]
 
 
-def _telling(windows: Sequence[Floats]) -> list[Floats]:
+def _telling(windows: Sequence[Floats], count: int) -> list[Floats]:
     """Spread evenly over the picture's detail, from the calm parts, which show noise, to the very sharpest.
 
     They are chosen by rank and not by chance, so that similar pictures get similar estimates.
     """
     details = np.array([_detail(window) for window in windows])
     order = np.argsort(details, kind="stable")[np.count_nonzero(details == 0) :]
-    if len(order) > _MAX_WINDOWS:
+    if len(order) > count:
         totals = details[order].cumsum()
-        marks = np.linspace(0.5 / _MAX_WINDOWS, 1, _MAX_WINDOWS) * totals[-1]
+        marks = np.linspace(0.5 / count, 1, count) * totals[-1]
         order = order[np.unique(np.searchsorted(totals, marks))]
     return [windows[index] for index in order]
 

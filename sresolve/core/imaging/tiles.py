@@ -50,10 +50,17 @@ def cut(plane: Floats, tile: Tile) -> Floats:
     """The tile, which may reach past the plane: there the edge repeats."""
     if all(span.start >= 0 and span.stop <= side for span, side in zip(tile, plane.shape, strict=True)):
         return plane[tile]
-    rows, cols = (
-        np.arange(span.start, span.stop).clip(0, side - 1) for span, side in zip(tile, plane.shape, strict=True)
-    )
-    padded: Floats = plane[:, cols[0] : cols[-1] + 1][rows].take(cols - cols[0], axis=1)
+    inside = [
+        slice(min(max(span.start, 0), side - 1), max(min(span.stop, side), 1))
+        for span, side in zip(tile, plane.shape, strict=True)
+    ]
+    part = plane[inside[0], inside[1]]
+    rows, cols = part.shape
+    top, left = (min(max(-span.start, 0), span.stop - span.start - 1) for span in tile)
+    padded = np.empty(tile_size(tile), plane.dtype)
+    padded[top : top + rows, left : left + cols] = part
+    padded[top : top + rows, :left], padded[top : top + rows, left + cols :] = part[:, :1], part[:, -1:]
+    padded[:top], padded[top + rows :] = padded[top], padded[top + rows - 1]
     return padded
 
 

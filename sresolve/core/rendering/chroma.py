@@ -76,19 +76,31 @@ def confine(enlarged: Floats, chroma: Floats, span: slice, scale: int) -> None:
     Sampling dilutes colour, so the strongest one in the input's 3x3 pixels may grow, and any may fade to grey. The
     opposite one, such as yellow beside blue text, may not pass what the input has.
     """
-    rows = np.arange(span.start, span.stop) // scale
-    around = grown((slice(rows[0], rows[-1] + 1), slice(0, chroma.shape[2])), 1, 1)
+    first_row, n_rows = span.start // scale, (span.stop - 1) // scale - span.start // scale + 1
+    around = grown((slice(first_row, first_row + n_rows), slice(0, chroma.shape[2])), 1, 1)
+    wide = np.empty((n_rows, enlarged.shape[2]), np.float32)
     for target, plane in zip(enlarged, chroma, strict=True):
         region = cut(plane, around)
-        lowest, highest = _extremes(region, np.minimum), _extremes(region, np.maximum)
-        growth = lowest + highest  # has the sign of the stronger colour
-        low = np.minimum(lowest + np.minimum(growth, 0), 0)
-        high = np.maximum(highest + np.maximum(growth, 0), 0)
-        for bound, clip in ((low, np.maximum), (high, np.minimum)):
-            clip(target, bound.repeat(scale, axis=1)[rows - rows[0]], out=target)
+        for bound, clip in zip(_bounds(region), (np.maximum, np.minimum), strict=True):
+            for phase in range(scale):  # several times quicker than `repeat`
+                wide[:, phase::scale] = bound
+            for phase in range(scale):
+                lines, skipped = target[phase::scale], (span.start + phase) // scale - first_row
+                clip(lines, wide[skipped : skipped + len(lines)], out=lines)
+
+
+def _bounds(region: Floats) -> tuple[Floats, Floats]:
+    lowest, highest = _extremes(region, np.minimum), _extremes(region, np.maximum)
+    growth = lowest + highest  # has the sign of the stronger colour
+    np.minimum(lowest, lowest + growth, out=lowest)
+    np.maximum(highest, np.add(highest, growth, out=growth), out=highest)
+    grey = np.zeros(region.shape[1] - 2, np.float32)  # a row is quicker here than a scalar
+    return np.minimum(lowest, grey, out=lowest), np.maximum(highest, grey, out=highest)
 
 
 def _extremes(region: Floats, extreme: np.ufunc) -> Floats:
-    down = extreme(extreme(region[:-2], region[1:-1]), region[2:])
-    result: Floats = extreme(extreme(down[:, :-2], down[:, 1:-1]), down[:, 2:])
-    return result
+    down = extreme(region[:-2], region[1:-1])
+    extreme(down, region[2:], out=down)
+    both: Floats = extreme(down[:, :-2], down[:, 1:-1])
+    extreme(both, down[:, 2:], out=both)
+    return both
