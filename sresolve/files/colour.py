@@ -17,15 +17,21 @@ from sresolve.files.picture import COLOUR_CHANNELS, Chunk, Frame, Lookup, Metada
 
 _PROFILE_SPACES: dict[Space, bytes] = {"grey": b"GRAY", "rgb": b"RGB ", "cmyk": b"CMYK"}
 _SRGB_CHROMATICITIES = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)  # white, red, green, blue
-# ITU-T H.273, table 2: BT.709, unspecified, BT.2020 and Display P3.
+_D65, _ILLUMINANT_C = (0.3127, 0.329), (0.31, 0.316)
+# ITU-T H.273, table 2. Any other code stands for sRGB's.
 _CICP_CHROMATICITIES = {
-    1: _SRGB_CHROMATICITIES,
-    2: _SRGB_CHROMATICITIES,
-    9: (0.3127, 0.329, 0.708, 0.292, 0.17, 0.797, 0.131, 0.046),
-    12: (0.3127, 0.329, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06),
+    4: (*_ILLUMINANT_C, 0.67, 0.33, 0.21, 0.71, 0.14, 0.08),  # NTSC of 1953
+    5: (*_D65, 0.64, 0.33, 0.29, 0.6, 0.15, 0.06),  # PAL
+    6: (*_D65, 0.63, 0.34, 0.31, 0.595, 0.155, 0.07),  # SMPTE 170M
+    7: (*_D65, 0.63, 0.34, 0.31, 0.595, 0.155, 0.07),  # SMPTE 240M
+    8: (*_ILLUMINANT_C, 0.681, 0.319, 0.243, 0.692, 0.145, 0.049),  # film
+    9: (*_D65, 0.708, 0.292, 0.17, 0.797, 0.131, 0.046),  # BT.2020
+    11: (0.314, 0.351, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06),  # DCI-P3
+    12: (*_D65, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06),  # Display P3
+    22: (*_D65, 0.63, 0.34, 0.295, 0.605, 0.155, 0.077),  # EBU 3213
 }
+_CICP_GAMMAS = {4: 2.2, 5: 2.8, 8: 1.0, 17: 2.6}  # table 3; viewers show the other ordinary transfers by sRGB's curve
 _CICP_HDR_TRANSFERS = (16, 18)  # PQ and HLG
-_CICP_LINEAR_TRANSFER = 8
 _SRGB_GAMMA = 2.2
 _RELATIVE_COLORIMETRIC = 1
 _MIN_IS_WHITE = 0  # TIFF's photometric interpretation
@@ -52,7 +58,7 @@ def profile_name(profile: bytes) -> str:
 
 def cicp_chunks(primaries: int, transfer: int) -> tuple[Chunk, ...]:
     """The PNG chunk for the colour codes of AVIF or HEIC, unless they say no more than sRGB."""
-    ordinary = primaries in (1, 2) and transfer not in (*_CICP_HDR_TRANSFERS, _CICP_LINEAR_TRANSFER)
+    ordinary = primaries in (1, 2) and transfer not in (*_CICP_HDR_TRANSFERS, *_CICP_GAMMAS)
     return () if ordinary else ((b"cICP", bytes([primaries, transfer, 0, 1])),)
 
 
@@ -63,25 +69,33 @@ def is_hdr(metadata: Metadata) -> bool:
 def profile_of(frame: Frame) -> bytes | None:
     """The frame's ICC profile, or one that says what its PNG colour chunks say. None stands for sRGB."""
     chunks = dict(frame.metadata.colour_chunks)
-    if frame.metadata.icc or (b"sRGB" in chunks and b"cICP" not in chunks):
-        return frame.metadata.icc
-    gamma = _SRGB_GAMMA
+    gamma: float | None = None  # for sRGB's own curve
     points: tuple[float, ...] = _SRGB_CHROMATICITIES
-    if b"cICP" in chunks:
+    if b"cICP" in chunks:  # it goes before the profile, in PNG's third edition
         primaries, transfer = chunks[b"cICP"][:2]
-        points = _CICP_CHROMATICITIES.get(primaries, points)
-        gamma = 1.0 if transfer == _CICP_LINEAR_TRANSFER else gamma
+        points, gamma = _CICP_CHROMATICITIES.get(primaries, points), _CICP_GAMMAS.get(transfer)
+    elif frame.metadata.icc or b"sRGB" in chunks:
+        return frame.metadata.icc
     else:
         if stored := int.from_bytes(chunks.get(b"gAMA", b"")):
             gamma = 100_000 / stored
         if b"cHRM" in chunks:
             points = tuple(value / 100_000 for value in struct.unpack(">8I", chunks[b"cHRM"]))
-    if abs(gamma - _SRGB_GAMMA) < 0.05 and np.allclose(points, _SRGB_CHROMATICITIES, atol=0.005):
+    if abs((gamma or _SRGB_GAMMA) - _SRGB_GAMMA) < 0.05 and np.allclose(points, _SRGB_CHROMATICITIES, atol=0.005):
         return None
     white, *corners = ((x, y, 1.0) for x, y in zip(points[::2], points[1::2], strict=True))
+    curve = {"gamma": gamma} if gamma else {"transferfunction": _srgb_curve()}
     if frame.space == "grey":
-        return standard_profile("gray", whitepoint=white, gamma=gamma)
-    return standard_profile("rgb", whitepoint=white, primaries=np.ravel(corners).tolist(), gamma=gamma)
+        return standard_profile("gray", whitepoint=white, **curve)
+    return standard_profile("rgb", whitepoint=white, primaries=np.ravel(corners).tolist(), **curve)
+
+
+def _srgb_curve() -> Array:
+    """From samples to light (IEC 61966-2-1), as a table."""
+    samples = np.linspace(0, 1, 1024)
+    return to_dtype(
+        65535 * np.where(samples <= 0.04045, samples / 12.92, ((samples + 0.055) / 1.055) ** 2.4), np.uint16
+    )
 
 
 def in_srgb(frame: Frame) -> Frame:

@@ -17,7 +17,7 @@ def read_kernel(path: Path) -> PointSpread:
     if path.suffix.lower() == ".npy":
         try:
             values = np.lib.format.open_memmap(path, mode="r")
-        except (OSError, ValueError, EOFError) as error:
+        except Exception as error:  # a damaged header can fail in almost any way
             raise SettingsError(f"{path}: is not a readable array ({error}); save it with numpy.save") from error
     else:
         values = flattened(read_image(path, frame=0).frames[0], (0, 0, 0)).pixels.mean(axis=2)

@@ -114,6 +114,11 @@ def exif_summary(block: bytes) -> dict[str, Any]:
     return {**summary, "location": _GPS_LATITUDE in exif.get_ifd(GPS_DIRECTORY)}
 
 
+def has_location(metadata: Metadata) -> bool:
+    in_exif = metadata.exif and exif_summary(metadata.exif)["location"]
+    return bool(in_exif or b":GPSLatitude" in (metadata.xmp or b""))
+
+
 def names_a_camera(block: bytes | None) -> bool:
     """Or a scanner. Any TIFF may have a description or a software tag."""
     return bool(block) and any(code in parse_exif(block) for code in (_MAKE, _MODEL, EXIF_DIRECTORY))
@@ -169,4 +174,6 @@ def _corrected_xmp(xmp: bytes, size: Size, zoom: tuple[float, float], dpi: tuple
     for names, factor in zip(_XMP_LENGTHS, zoom, strict=True):
         xmp = re.sub(rb"([<\s](?:%b)(?:\s*=\s*[\"']|>))(\d{1,12})(?=[\"'<])" % names, partial(_scaled, factor), xmp)
     xmp = re.sub(rb"\s(?:%b)\s*=\s*(?:\"[^\"]*\"|'[^']*')" % _STALE_XMP, b"", xmp)
-    return re.sub(rb"<(%b)(?:\s[^<>]*?)?(?:/>|>.*?</\1>)" % _STALE_XMP, b"", xmp, flags=re.DOTALL)
+    # The search for an end tag stops at the next start tag, or many unclosed ones would take quadratic time.
+    element = rb"<(%b)(?:\s[^<>]*?)?(?:/>|>(?:(?!<(?:%b)).)*?</\1>)" % (_STALE_XMP, _STALE_XMP)
+    return re.sub(element, b"", xmp, flags=re.DOTALL)

@@ -10,7 +10,7 @@ from sresolve.files.atomic import Location, name_of
 from sresolve.files.colour import is_opaque, profile_name
 from sresolve.files.formats import FileOptions
 from sresolve.files.images import open_image
-from sresolve.files.metadata import exif_summary
+from sresolve.files.metadata import exif_summary, has_location
 from sresolve.jobs.enlarging import describe_degradation
 from sresolve.settings import Settings
 
@@ -40,6 +40,7 @@ def inspect_file(location: Location, settings: Settings, options: FileOptions) -
         "colour_chunks": [kind.decode() for kind, _ in metadata.colour_chunks],
         "exif": metadata.exif and exif_summary(metadata.exif),
         "xmp": bool(metadata.xmp),
+        "location": has_location(metadata),
         "notes": list(metadata.notes),
         "content": choose_frames(settings, picture.frames)[1],
         "nodata": None if first.nodata is None else f"{first.nodata:.17g}",

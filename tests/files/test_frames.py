@@ -93,3 +93,10 @@ def test_pages_keep_their_own_size_and_type_and_thumbnails_go(double, noise):
             np.testing.assert_array_equal(page.asarray()[::2, ::2], expected, strict=True)
     with pytest.raises(SresolveError, match=r"3 pages.*--frame"):
         double("in.tif", "out.png")
+
+
+def test_sixty_frames_a_second_get_no_gif_delay_that_browsers_would_slow_down(double, noise):
+    first, *others = (Image.fromarray(noise(4, 4, 3)) for _ in range(6))
+    first.save("in.png", append_images=others, duration=17)
+    double("in.png", "out.gif")
+    assert [frame.info["duration"] for frame in ImageSequence.Iterator(Image.open("out.gif"))] == [20] * 6

@@ -12,7 +12,10 @@ from PIL import Image, ImageCms, ImageOps, IptcImagePlugin, PngImagePlugin
 from sresolve.core.imaging.jpeg import block_coefficients
 from sresolve.errors import SresolveError
 from sresolve.files.colour import standard_profile
+from sresolve.files.formats import FileOptions
 from sresolve.files.images import read_image
+from sresolve.jobs.inspect import inspect_file
+from sresolve.settings import Settings
 
 CARRIERS = ["png", "jpg", "tif", "webp", "avif"]
 EXIF, GPS, INTEROP = 34665, 34853, 40965
@@ -194,3 +197,30 @@ def test_a_panoramas_layout_is_scaled_and_an_orientation_in_xmp_alone_turns_noth
     result = Image.open("out.jpg")
     assert result.size == (48, 16)
     assert result.info["xmp"] == xmp.replace(b'"96"', b'"192"').replace(b">8<", b">16<").replace(b'"6"', b'"1"')
+
+
+def test_display_p3_by_its_codes_has_the_srgb_curve_and_goes_before_a_profile(double):
+    info = PngImagePlugin.PngInfo()
+    info.add(b"cICP", bytes([12, 13, 0, 1]))
+    Image.fromarray(np.uint8([[[20, 20, 20], [200, 60, 60]]])).save("in.png", pnginfo=info, icc_profile=PROFILE)
+    double("in.png", "out.bmp")
+    # The second is the red of P3 through the matrices of CSS Color 4.
+    np.testing.assert_allclose(np.asarray(Image.open("out.bmp"))[0, ::2], [[20, 20, 20], [218, 42, 52]], atol=1.5)
+
+
+def test_imagemagicks_raw_profiles_are_corrected(double, noise):
+    info, xmp = PngImagePlugin.PngInfo(), b'<r tiff:Orientation="6" exif:GPSLatitude="1,2N"/>'
+    info.add_text("Raw profile type xmp", f"\nxmp\n{len(xmp)}\n{xmp.hex()}\n")
+    info.add_text("exif:Orientation", "6")
+    Image.fromarray(noise(8, 12)).save("in.png", pnginfo=info)
+    assert inspect_file("in.png", Settings(), FileOptions())["location"]
+    double("in.png", "out.png")
+    assert Image.open("out.png").text == {"XML:com.adobe.xmp": xmp.replace(b'"6"', b'"1"').decode()}
+
+
+@pytest.mark.timeout(60)
+def test_xmp_with_many_unclosed_tags_is_carried(double, noise):
+    xmp = b"<hdrgm:Gamma>" * 100_000
+    Image.fromarray(noise(8, 8, 3)).save("in.webp", xmp=xmp)
+    double("in.webp", "out.webp")
+    assert Image.open("out.webp").info["xmp"] == xmp

@@ -41,11 +41,17 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
     # A clear pixel shows what lies beneath, so a transparent animation needs whole frames on an erased screen.
     parts = ((0, 0, indices) for indices in indexed) if transparent else changes(indexed)
     control = {"transparency": _CLEAR, "disposal": _ERASE} if transparent else {"disposal": _KEEP}
-    for (top, left, indices), centiseconds in zip(parts, ticks(frames, 10, _MAX_COUNT), strict=True):
+    for (top, left, indices), centiseconds in zip(parts, _delays(frames), strict=True):
         file.writelines(
             GifImagePlugin.getdata(Image.fromarray(indices), (left, top), duration=10 * centiseconds, **control)
         )
     file.write(b";")
+
+
+def _delays(frames: Sequence[Frame]) -> list[int]:
+    """In hundredths of a second. Browsers play a delay of one as ten, so no longer frame is rounded down to it."""
+    rounded = ticks(frames, 10, _MAX_COUNT)
+    return [max(delay, 2) if frame.milliseconds > 10 else delay for frame, delay in zip(frames, rounded, strict=True)]
 
 
 def _indexed(frames: Sequence[Frame], n_colours: int) -> tuple[Array, list[Array]]:

@@ -20,6 +20,8 @@ _COLOUR_LENGTHS = {b"gAMA": 4, b"cHRM": 32, b"sRGB": 1, b"cICP": 4, b"mDCV": 24,
 _TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
 _XMP_KEYWORD = b"XML:com.adobe.xmp"
 _EXIF_KEYWORDS = (b"Raw profile type exif", b"Raw profile type APP1")  # as ImageMagick and GIMP write EXIF
+_RAW_XMP_KEYWORD, _RAW_PHOTOSHOP_KEYWORD = b"Raw profile type xmp", b"Raw profile type 8bim"
+_COPIED_TAG_PREFIXES = (b"exif:", b"tiff:")  # ImageMagick's text copies of tags, which would contradict the new ones
 _MAX_INFLATED = 1 << 26
 
 
@@ -57,8 +59,12 @@ def read_metadata(chunks: Sequence[View]) -> Metadata:
             elif keyword == _XMP_KEYWORD:
                 xmp = _text(kind, rest)
             elif keyword in _EXIF_KEYWORDS:
-                exif = exif or bytes.fromhex(_text(kind, rest).split(maxsplit=2)[2].decode())
-            else:
+                exif = exif or _raw_profile(kind, rest)
+            elif keyword == _RAW_XMP_KEYWORD:
+                xmp = xmp or _raw_profile(kind, rest)
+            elif keyword == _RAW_PHOTOSHOP_KEYWORD:  # it holds its own copies of the old sizes and orientation
+                notes += ("its Photoshop block was left out",)
+            elif not keyword.startswith(_COPIED_TAG_PREFIXES):
                 texts.append((kind, bytes(view)))
         except (zlib.error, ValueError, IndexError):
             notes += (f"its {kind.decode()} chunk is damaged and was left out",)
@@ -91,6 +97,11 @@ def _text(kind: bytes, rest: bytes) -> bytes:
         text = rest[2:].split(b"\0", 2)[2]
         return _inflated(text) if rest[0] else text
     return _inflated(rest[1:]) if kind == b"zTXt" else rest
+
+
+def _raw_profile(kind: bytes, rest: bytes) -> bytes:
+    """A name, a length, and then the bytes in hexadecimal."""
+    return bytes.fromhex(_text(kind, rest).split(maxsplit=2)[2].decode())
 
 
 def _inflated(deflated: bytes) -> bytes:
