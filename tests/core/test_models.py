@@ -43,9 +43,20 @@ def test_a_saved_model_gives_the_same_picture(picture, tmp_path, settings):
     assert np.array_equal(sresolve.upscale(picture, model=tmp_path / "model.npz"), first.frames[0])
 
 
-@pytest.mark.parametrize("name", ["model_v1/network", "model_v1/cells", "model_v1/neighbours", "model_v2/main_maps"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "model_v1/network",
+        "model_v1/cells",
+        "model_v1/neighbours",
+        "model_v2/main_maps",
+        "model_v3/networks",
+        "model_v3/mixture",
+    ],
+)
 def test_files_of_every_version_give_what_they_gave_when_written(picture, name, monkeypatch):
-    monkeypatch.setattr(chroma, "confine", lambda *_: None)  # a later fix to rendering
+    if name < "model_v3":
+        monkeypatch.setattr(chroma, "confine", lambda *_: None)  # a later fix to rendering
     path = Path(__file__).parent / name
     expected = np.asarray(Image.open(path.with_suffix(".png")), int)
     difference = np.abs(sresolve.upscale(picture[:32, :32], model=path.with_suffix(".npz")) - expected)
