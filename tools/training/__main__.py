@@ -9,14 +9,14 @@ import click
 import numpy as np
 import torch
 
-from sresolve.core import parallel
 from sresolve.core.network.spectra import N_BANDS
+from sresolve.machine import available_cores
 from tools.training.enlarger import train_enlarger
 from tools.training.estimator import estimates, read_cells, train_gauges, train_judge
 from tools.training.loop import save_weights
 from tools.training.plan import BUNDLED_PLAN, Plan, read_plan
 from tools.training.scenes import Scenes, split
-from tools.training.stock import FINAL_ANSWERS, Stock, Stocks, make_stocks
+from tools.training.stock import Stock, Stocks, make_stocks
 from tools.training.torch_networks import Judge
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -31,7 +31,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--fonts", type=_FOLDER, default="/usr/share/fonts", help="TrueType fonts for the rendered text.")
 @click.option("--work-dir", type=_FOLDER, default="build/training", help="For the examples and the checkpoints.")
 @click.option("--out-dir", type=_FOLDER, default="sresolve/files/bundled")
-@click.option("--threads", default=parallel.available_cores())
+@click.option("--threads", default=available_cores())
 def main(
     folders: tuple[Path, ...],
     plan_path: Path,
@@ -62,12 +62,10 @@ def _train_estimator(plan: Plan, stocks: dict[str, Stocks], work_dir: Path, out_
         stock.add("cells", partial(read_cells, gauges))
     torch.manual_seed(0)
     judge = Judge(gauges.n_features + N_BANDS)
-    train_judge(judge, plan.judge, stocks, work_dir / "judge.npz")
-    for stock in all_stocks:
-        stock.add("estimates", partial(estimates, judge))
-    train_judge(judge, plan.final_judge, stocks, work_dir / "final_judge.npz")
-    for stock in all_stocks:
-        stock.add(FINAL_ANSWERS, partial(estimates, judge))
+    for name, judge_plan in (("judge", plan.judge), ("final_judge", plan.final_judge)):
+        train_judge(judge, judge_plan, stocks, work_dir / f"{name}.npz")
+        for stock in all_stocks:
+            stock.add(name, partial(estimates, judge))
     save_weights(out_dir / "estimator.npz", gauges, judge)
 
 

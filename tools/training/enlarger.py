@@ -19,8 +19,8 @@ from sresolve.core.imaging.tiles import TURNS, turned
 from sresolve.core.network.conditions import CODECS, KERNEL, NOISE, Evidence, conditions
 from tools.training.histories import KINDS
 from tools.training.loop import train
-from tools.training.plan import NetworkPlan
-from tools.training.stock import FINAL_ANSWERS, MARGIN, Stock, Stocks, as_planes
+from tools.training.plan import NetworkPlan, RoundPlan
+from tools.training.stock import MARGIN, Stock, Stocks, as_planes
 from tools.training.torch_networks import Enlarger
 
 StockChoice = Callable[[int, np.random.Generator], Stock]  # for one example of a scale
@@ -47,23 +47,23 @@ def train_enlarger(plan: NetworkPlan, stocks: Mapping[str, Stocks], work_path: P
     if plan.parent:
         stored = subprocess.run(["git", "show", plan.parent], capture_output=True, check=True).stdout
         network.inherit(np.load(io.BytesIO(stored)))
-    _train_round(network, plan, lambda scale, _: stocks["training"][scale], stocks["held_out"], work_path)
-    if plan.finish:
-        names, shares = zip(*plan.finish["stocks"].items(), strict=True)
-        final = {
-            name: {scale: replace(stock, answers=FINAL_ANSWERS) for scale, stock in stocks[name].items()}
-            for name in names
-        }
-
-        def stock_of(scale: int, rng: np.random.Generator) -> Stock:
-            return final[rng.choice(names, p=shares) if scale == 2 else "training"][scale]
-
-        short = replace(plan, steps=plan.finish["steps"], rate=plan.finish["rate"])
-        _train_round(network, short, stock_of, stocks["held_out"], work_path.with_stem(f"{work_path.stem}_finished"))
+    for number, round_plan in enumerate(plan.rounds):
+        _train_round(network, plan, round_plan, stocks, work_path.with_stem(f"{work_path.stem}{number}"))
     return network
 
 
-def _train_round(network: Enlarger, plan: NetworkPlan, stock_of: StockChoice, held_out: Stocks, output: Path) -> None:
+def _train_round(
+    network: Enlarger, plan: NetworkPlan, round_plan: RoundPlan, stocks: Mapping[str, Stocks], output: Path
+) -> None:
+    names, shares = zip(*round_plan.stocks.items(), strict=True)
+    judged = {
+        name: {scale: replace(stock, judge=round_plan.judge) for scale, stock in by_scale.items()}
+        for name, by_scale in stocks.items()
+    }
+
+    def stock_of(scale: int, rng: np.random.Generator) -> Stock:
+        return judged[rng.choice(names, p=shares) if scale == 2 else "training"][scale]
+
     def errors(source: StockChoice, rng: np.random.Generator) -> tuple[torch.Tensor, list[Example]]:
         parts = [[_example(source(scale, rng), plan, rng) for _ in range(count)] for scale, count in plan.batch.items()]
         examples = [example for part in parts for example in part]
@@ -81,13 +81,13 @@ def _train_round(network: Enlarger, plan: NetworkPlan, stock_of: StockChoice, he
         gains: dict[str, list[float]] = {}
         scales = np.repeat(list(plan.batch), list(plan.batch.values()))
         for seed in range(_VALIDATION_BATCHES):
-            squares, examples = errors(lambda scale, _: held_out[scale], np.random.default_rng(seed))
+            squares, examples = errors(lambda scale, _: judged["held_out"][scale], np.random.default_rng(seed))
             for square, example, scale in zip(squares.tolist(), examples, scales, strict=True):
                 gain = 10 * np.log10((np.square(example.residual).mean() + 1) / (square + 1))
                 gains.setdefault(KINDS[example.kind] if scale == 2 else f"{scale}x", []).append(gain)
         return ", ".join(f"{name} {np.mean(values):.3f}" for name, values in sorted(gains.items()))
 
-    train(network, loss_of_batch, validate, plan.steps, plan.rate, output)
+    train(network, loss_of_batch, validate, round_plan.steps, round_plan.rate, output)
 
 
 def _tensor(examples: list[Example], field: str) -> torch.Tensor:

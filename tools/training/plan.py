@@ -35,15 +35,21 @@ class JudgePlan:
 
 
 @dataclass(frozen=True)
+class RoundPlan:
+    steps: int
+    rate: float
+    judge: str  # whose answers the network is told
+    stocks: dict[str, float]  # their shares of the examples at 2x; other scales come from "training"
+
+
+@dataclass(frozen=True)
 class NetworkPlan:
     shape: dict[str, Any]
     serves: list[str]
-    steps: int
-    rate: float
+    rounds: list[RoundPlan]
     patch: int  # input pixels a side
     batch: dict[int, int]  # by scale
     parent: str | None = None  # weights to start from, as git names a file
-    finish: dict[str, Any] | None = None  # a last, short round: its steps, its rate, and the shares of the stocks at 2x
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,10 @@ def read_plan(path: Path) -> Plan:
         GaugesPlan(**tables["gauges"]),
         JudgePlan(**tables["judge"]),
         JudgePlan(**tables["final_judge"]),
-        {name: NetworkPlan(**table) for name, table in tables["networks"].items()},
+        {
+            name: NetworkPlan(**table | {"rounds": [RoundPlan(**each) for each in table["rounds"]]})
+            for name, table in tables["networks"].items()
+        },
     )
 
 

@@ -17,6 +17,7 @@ from sresolve.core.arrays import Array, Floats
 from sresolve.core.imaging.colour import analysis_matrix
 from sresolve.core.imaging.jpeg import BLOCK
 from sresolve.core.network.conditions import N_HIDDEN, N_KNOWN, known_numbers
+from sresolve.machine import available_cores
 from tools.training.histories import KINDS, random_history, random_shares
 from tools.training.history import to_bytes
 from tools.training.plan import StockPlan
@@ -24,7 +25,6 @@ from tools.training.scenes import Scenes, interest
 
 SMALL_SIDES = {2: 144, 3: 112, 4: 80}  # input pixels, by scale; a drawing is no larger than the scenes that these need
 MARGIN = BLOCK  # input pixels cut from a reduction, whose border is unlike a picture, and again from its target
-FINAL_ANSWERS = "final_estimates"
 _TO_PLANES = analysis_matrix(3).T.astype(np.float32)
 
 
@@ -41,7 +41,7 @@ class Stock:
     known: Array
     shares: Array  # sharpen and denoise
     kind: Array
-    answers: str = "estimates"  # the name under which a judge's are stored
+    judge: str = "final_judge"  # whose estimates to give
 
     def __len__(self) -> int:
         return len(self.small)
@@ -54,7 +54,7 @@ class Stock:
     @cached_property
     def estimates(self) -> Floats:
         """The trained estimator's means and deviations."""
-        return np.load(self.folder / f"{self.answers}.npy")
+        return np.load(self.folder / f"{self.judge}.npy")
 
     def add(self, name: str, compute: Callable[[Stock], Floats]) -> None:
         """Store one of those two, unless an earlier run did."""
@@ -106,7 +106,7 @@ def as_planes(pixels: Array) -> Floats:
 def make_stocks(folder: Path, plan: StockPlan, scenes: Scenes, seed: int) -> None:
     """Each example has its own seed, so the stock does not depend on the number of cores."""
     stocks = [Stock.open(folder, scale, count) for scale, count in plan.examples.items()]
-    n_workers = parallel.available_cores()
+    n_workers = available_cores()
 
     def fill(worker: int) -> None:
         cv2.setNumThreads(0)

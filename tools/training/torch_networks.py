@@ -72,8 +72,11 @@ class Enlarger(torch.nn.Module):
 
     @torch.no_grad()
     def inherit(self, parent: Mapping[str, Floats]) -> None:
-        """Become the same function as a network of release 0.1, which was told only the first conditions."""
+        """Become the same function as a network of this shape, or as one of release 0.1, which was told less."""
         old = {name: torch.tensor(value) for name, value in parent.items()}
+        if old.keys() == self.state_dict().keys():
+            self.load_state_dict(old)
+            return
         (n_units, n_told), n_codes = old["code_in.weight"].shape, len(old["code_out.bias"])
         self.code_in[:n_units], self.code_out[:n_codes] = 0, 0
         self.code_in[:n_units, :n_told], self.code_in[:n_units, -1] = old["code_in.weight"], old["code_in.bias"]
