@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export SRESOLVE_DATA ?= $(wildcard ../shared/data)
 
-.PHONY: demo test check bench experiments contributions measurements weights
+.PHONY: demo test test-oldest test-newest check bench experiments contributions measurements weights
 
 demo: .venv/with-base
 	mkdir -p build
@@ -13,6 +13,20 @@ demo: .venv/with-base
 
 test: .venv/with-test
 	$(BIN)/pytest $(ARGS)
+
+# The file tests again, at the two ends of what pyproject.toml admits.
+FILE_TESTS := tests/files tests/test_machines.py --deselect tests/files/test_format_samples.py
+
+test-oldest: | $(BIN)/pip
+	$(PYTHON) -m venv .venv/oldest
+	$(BIN)/python -m tools.oldest_versions > .venv/oldest/pins.txt
+	.venv/oldest/bin/pip install --quiet --editable '.[test]' --constraint .venv/oldest/pins.txt
+	.venv/oldest/bin/pytest $(FILE_TESTS)
+
+test-newest: | $(BIN)/pip
+	micromamba create --yes --quiet --prefix $(CURDIR)/.venv/newest --override-channels --channel conda-forge python pip
+	.venv/newest/bin/python -m pip install --quiet --editable '.[test]'
+	.venv/newest/bin/python -m pytest $(FILE_TESTS)
 
 check: .venv/with-check
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ import click
 from sresolve.cli.batch import batch
 from sresolve.cli.eval import evaluate
 from sresolve.cli.inspect import inspect
-from sresolve.cli.terminal import say
+from sresolve.cli.terminal import hold_closed_streams, say, silence, with_wildcards_expanded
 from sresolve.cli.train import train
 from sresolve.cli.upscale import upscale
 from sresolve.errors import SresolveError
@@ -26,7 +26,12 @@ class _Program(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> NoReturn:
         # The work has its own threads. OpenBLAS would start more as it loads, and they spin for a while.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # Apple's Accelerate can be limited in no other way.
+        for name in ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+            os.environ.setdefault(name, "1")
+        hold_closed_streams()
+        if os.name == "nt" and not args:
+            kwargs.setdefault("args", with_wildcards_expanded(sys.argv[1:]))
         # Leaving by an exception removes temporary files and stops workers; the default action would not.
         # Under nohup, a hang-up stays ignored.
         previous = {number: signal.getsignal(number) for number in _ENDING_SIGNALS}
@@ -47,6 +52,8 @@ class _Program(click.Group):
             _fail(str(error), error.exit_code)
         except MemoryError:
             _fail("out of memory; use a smaller picture or scale", 1)
+        except OSError as error:  # files report their own, so this is from printing a result
+            _fail(f"{error.filename or 'stdout'}: cannot be used ({error.strerror or error})", 1)
         except click.Abort:
             _fail("interrupted", INTERRUPTED)
         finally:
@@ -55,6 +62,10 @@ class _Program(click.Group):
 
 
 def _fail(message: str, exit_code: int) -> NoReturn:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        silence(sys.stdout)
     say(message)
     sys.exit(exit_code)
 

@@ -14,6 +14,7 @@ from sresolve.cli.jobs import describe_job, enlarging_options, publish, side_inp
 from sresolve.cli.options import FILE, POSITIVE, Command, rare_option
 from sresolve.cli.terminal import printable, progress_bar, say
 from sresolve.errors import SettingsError
+from sresolve.machine import available_cores, available_memory
 
 if TYPE_CHECKING:
     from sresolve.jobs.batch_plan import BatchPlan
@@ -70,6 +71,8 @@ def batch(inputs: tuple[Path, ...], out_dir: Path, **options: Any) -> None:
     for error in errors:
         say(error)
     if not options["quiet"]:
+        for message in plan.unsupported:
+            say(message)
         say(_summary(written, len(errors), plan))
     if errors:
         raise click.exceptions.Exit(SOME_FAILED)
@@ -95,13 +98,17 @@ def _finished(jobs: Sequence[Job], options: Mapping[str, Any]) -> Generator[tupl
         from sresolve.jobs.cluster import run_on_cluster
 
         return run_on_cluster(jobs, options["scheduler"], options["jobs"])
-    from sresolve.core.parallel import available_cores
-    from sresolve.jobs.workers import available_memory, run_locally
+    from sresolve.jobs.workers import run_locally
 
     cores = options["threads"] or available_cores()
     return run_locally(jobs, options["jobs"] or cores, cores, available_memory())
 
 
 def _summary(written: str, n_failed: int, plan: BatchPlan) -> str:
-    counts = {"failed": n_failed, "already there": plan.n_existing, "passed over as not images": plan.n_passed_over}
+    counts = {
+        "failed": n_failed,
+        "already there": plan.n_existing,
+        "in formats that are not supported": len(plan.unsupported),
+        "passed over as not images": plan.n_passed_over,
+    }
     return ", ".join([written, *(f"{count} {what}" for what, count in counts.items() if count)])

@@ -156,7 +156,7 @@ file_options = together(
         "--quality",
         type=click.IntRange(1, 100),
         metavar="Q",
-        help="Of JPEG (default 95), AVIF (90) or WebP (lossless).",
+        help="Of JPEG (default 95), AVIF (90), WebP or JXL (lossless).",
     ),
     rare_option("--depth", type=click.Choice(tuple(DEPTHS)), help="Convert the samples (default as the input)."),
     rare_option(

@@ -1,10 +1,13 @@
-"""Messages and progress, all on stderr: stdout is for results."""
+"""The shell's side of a command. Messages and progress all go to stderr: stdout is for results."""
 
 from __future__ import annotations
 
+import glob
+import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TextIO
 
 import click
 
@@ -15,7 +18,30 @@ def printable(text: object) -> str:
 
 
 def say(message: str) -> None:
-    click.echo(f"sresolve: {printable(message)}", err=True)
+    try:
+        click.echo(f"sresolve: {printable(message)}", err=True)
+    except OSError:  # the exit code must still tell how the work went
+        silence(sys.stderr)
+
+
+def silence(stream: TextIO) -> None:
+    """Drop what a full or broken stream holds, or Python would fail on it again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def hold_closed_streams() -> None:
+    """Each becomes one that fails when it is used. Otherwise the next file to be opened would take its number."""
+    for name, mode, access in (("stdin", "r", os.O_WRONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_RDONLY)):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
+
+
+def with_wildcards_expanded(words: Sequence[str]) -> list[str]:
+    """For Windows, whose shells leave that to the program. Unlike click, it takes brackets as part of a name."""
+    expanded = []
+    for word in words:
+        expanded += sorted(glob.glob(word.replace("[", "[[]"))) or [word]  # noqa: PTH207 - the pattern may be absolute
+    return expanded
 
 
 @contextmanager

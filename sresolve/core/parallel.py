@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from math import ceil
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy  # noqa: F401  # loads the BLAS that the controller must find
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+
+from sresolve.machine import available_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,32 +27,75 @@ _inside: ContextVar[bool] = ContextVar("inside", default=False)
 
 
 class _SingleThreadedBlas:
-    """The BLAS limit is process-wide: the first caller sets it, and the last to leave restores it."""
+    """OpenBLAS has one limit for the process: the first caller sets it, and the last to leave restores it.
+
+    MKL and builds on OpenMP have one for each thread, which each thread sets and restores for itself.
+    """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._limit = ExitStack()
+        self._before: list[tuple[Any, int]] = []
+        self._forget_users()
+        if hasattr(os, "register_at_fork"):  # a child has none of the other threads, nor the pool's
+            os.register_at_fork(after_in_child=self._forget_users)
 
-    def __enter__(self) -> None:
+    def _forget_users(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+        self._restore()
+        _pool.set(None)
+
+    def _restore(self) -> None:
+        while self._before:
+            _set_threads(*self._before.pop())
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        shared, own = _libraries()
         with self._lock:
             if self._users == 0:
-                self._limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+                for library in shared.lib_controllers:
+                    self._before.append((library, library.num_threads))
+                    _set_threads(library, 1)
             self._users += 1
+        try:
+            with own.limit(limits=1):
+                yield
+        finally:
+            with self._lock:
+                self._users = max(self._users - 1, 0)
+                if self._users == 0:
+                    self._restore()
 
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                self._limit.close()
+
+def _set_threads(library: Any, count: int) -> None:
+    """threadpoolctl 3.8 heeds only the thread that first set a limit, for as long as that thread lives."""
+    if library.num_threads != count:
+        with ThreadPoolExecutor(1) as short_lived:
+            short_lived.submit(library.set_num_threads, count)
+    if library.num_threads != count:  # the caller has set a limit of its own
+        library.set_num_threads(count)
+
+
+@cache
+def _libraries() -> tuple[Any, Any]:
+    """The BLAS libraries whose limit is the process's, and those whose limit is a thread's."""
+    blas = ThreadpoolController().select(user_api="blas")
+    paths: tuple[list[str], list[str]] = [], []
+    for library in blas.info():
+        paths[library["internal_api"] == "mkl" or library.get("threading_layer") == "openmp"].append(
+            library["filepath"]
+        )
+    return blas.select(filepath=paths[0]), blas.select(filepath=paths[1])
 
 
 _single_threaded_blas = _SingleThreadedBlas()
-_controller = cache(ThreadpoolController)
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+class cached_property(functools.cached_property[Result]):
+    """Without the lock of Python 3.11, which all instances share and which a fork can inherit while it is held."""
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        super().__init__(compute)
+        self.lock = nullcontext()
 
 
 @contextmanager
@@ -60,10 +106,10 @@ def workers(threads: int | None = None) -> Iterator[None]:
         return
     threads = threads or available_cores()
     with ExitStack() as stack:
-        stack.enter_context(_single_threaded_blas)
+        stack.enter_context(_single_threaded_blas())
         stack.callback(_inside.reset, _inside.set(True))
         if threads > 1:
-            pool = ThreadPoolExecutor(threads)
+            pool = ThreadPoolExecutor(threads, initializer=lambda: _libraries()[1].limit(limits=1))
             stack.callback(pool.shutdown, cancel_futures=True)
             stack.callback(_pool.reset, _pool.set(pool))
         yield

@@ -15,6 +15,8 @@ from sresolve.core.arrays import Array, full_scale, to_dtype
 from sresolve.files.depth import in_bands, packed, through_palette
 from sresolve.files.picture import COLOUR_CHANNELS, Chunk, Frame, Lookup, Metadata, Space, plain_space
 
+LINEAR_LIGHT: Chunk = (b"gAMA", (100_000).to_bytes(4))
+
 _PROFILE_SPACES: dict[Space, bytes] = {"grey": b"GRAY", "rgb": b"RGB ", "cmyk": b"CMYK"}
 _SRGB_CHROMATICITIES = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)  # white, red, green, blue
 _D65, _ILLUMINANT_C = (0.3127, 0.329), (0.31, 0.316)
@@ -58,7 +60,7 @@ def profile_name(profile: bytes) -> str:
 
 def cicp_chunks(primaries: int, transfer: int) -> tuple[Chunk, ...]:
     """The PNG chunk for the colour codes of AVIF or HEIC, unless they say no more than sRGB."""
-    ordinary = primaries in (1, 2) and transfer not in (*_CICP_HDR_TRANSFERS, *_CICP_GAMMAS)
+    ordinary = primaries <= 2 and transfer not in (*_CICP_HDR_TRANSFERS, *_CICP_GAMMAS)
     return () if ordinary else ((b"cICP", bytes([primaries, transfer, 0, 1])),)
 
 
@@ -91,11 +93,12 @@ def profile_of(frame: Frame) -> bytes | None:
 
 
 def _srgb_curve() -> Array:
-    """From samples to light (IEC 61966-2-1), as a table."""
-    samples = np.linspace(0, 1, 1024)
-    return to_dtype(
-        65535 * np.where(samples <= 0.04045, samples / 12.92, ((samples + 0.055) / 1.055) ** 2.4), np.uint16
-    )
+    return to_dtype(65535 * _light_of(np.linspace(0, 1, 1024)), np.uint16)
+
+
+def _light_of(samples: Array) -> Array:
+    """IEC 61966-2-1."""
+    return np.where(samples <= 0.04045, samples / 12.92, ((np.abs(samples) + 0.055) / 1.055) ** 2.4)
 
 
 def in_srgb(frame: Frame) -> Frame:
@@ -120,6 +123,7 @@ def in_srgb(frame: Frame) -> Frame:
 
 def srgb_of_lab(samples: Array, signed: bool) -> Array:
     """TIFF's L*a*b* (D50) as sRGB of the same depth. a* and b* are two's complement if `signed`, else offset."""
+    samples = samples.view(f"u{samples.itemsize}") if samples.dtype.kind == "i" else samples  # as libvips declares them
     white = full_scale(samples.dtype)
     profile = standard_profile("lab4")
 
@@ -133,6 +137,14 @@ def srgb_of_lab(samples: Array, signed: bool) -> Array:
         return np.concatenate([rgb, band[..., 3:]], axis=2)
 
     return in_bands(convert, samples)
+
+
+def in_linear_light(frame: Frame) -> Frame:
+    """A picture of floats from 0 to 1, with sRGB's primaries and no curve."""
+    frame = in_srgb(frame) if profile_of(frame) or frame.space == "cmyk" else frame
+    pixels, n_colours = frame.pixels.copy(), COLOUR_CHANNELS[frame.space]
+    pixels[..., :n_colours] = in_bands(_light_of, pixels[..., :n_colours])
+    return replace(frame, pixels=pixels)
 
 
 def _transformed(colour: Array, profile: bytes, space: str) -> Array:

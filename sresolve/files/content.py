@@ -19,7 +19,7 @@ def with_kind(frame: Frame, file_format: Format, nodata: float | None) -> Frame:
     if has_holes or frame.extra_bands or not has_fixed_range(frame.pixels.dtype):
         return replace(frame, kind="data")
     metadata = frame.metadata
-    is_for_display = file_format.lossy or file_format.name == "heic" or frame.space == "cmyk"
+    is_for_display = file_format.name in ("avif", "heic") or frame.space == "cmyk"
     was_made_as_a_picture = metadata.icc or metadata.colour_chunks or metadata.xmp or names_a_camera(metadata.exif)
     is_picture = frame.pixels.itemsize == 1 or is_for_display or was_made_as_a_picture
     return replace(frame, kind="picture" if is_picture else "data")

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sresolve.errors import SresolveError
 from sresolve.files.atomic import canonical, identity
 from sresolve.files.formats import FORMATS, SIGNATURE_BYTES, Format, format_of_content, format_of_name
+from sresolve.files.unsupported import unsupported_format
 
 
 @dataclass
 class Listing:
     images: list[Path] = field(default_factory=list)
     n_passed_over: int = 0  # files that are hidden or not images
+    unsupported: list[str] = field(default_factory=list)  # a message for each file of a format that is not read
     unreadable: dict[str, str] = field(default_factory=dict)  # folders, with the message for each
 
 
@@ -32,9 +35,8 @@ def list_images(folder: Path, *, recursive: bool, left_out: Path | None = None) 
     for parent, subfolders, names in os.walk(folder, onerror=unreadable):
         visible = (name for name in sorted(subfolders) if recursive and not name.startswith("."))
         subfolders[:] = [name for name in visible if canonical(Path(parent, name)) != excluded]
-        images = [path for name in sorted(names) if _is_image(path := Path(parent, name))]
-        listing.images += images
-        listing.n_passed_over += len(names) - len(images)
+        for name in sorted(names):
+            _sort_into(listing, Path(parent, name))
     return listing
 
 
@@ -45,6 +47,8 @@ def images_in(path: Path, recursive: bool) -> list[Path]:
     listing = list_images(path, recursive=recursive)
     for message in listing.unreadable.values():
         raise SresolveError(message)
+    if not listing.images and listing.unsupported:
+        raise SresolveError(listing.unsupported[0])
     if not listing.images:
         remedy = "name another folder" if recursive else "name another folder, or add --recursive"
         raise SresolveError(f"{path}: holds no images; {remedy}")
@@ -61,19 +65,25 @@ def bare_name(path: Path) -> str:
 
 
 def sniffed_format(path: Path) -> Format | None:
-    if not identity(path):  # opening a pipe would wait for a writer
-        return None
-    try:
-        with path.open("rb") as file:
-            return format_of_content(file.read(SIGNATURE_BYTES))
-    except OSError:
-        return None
+    return format_of_content(_head(path))
 
 
-def _is_image(path: Path) -> bool:
-    """By name, so that a broken image is reported, or else by content. Camera raw files only look like TIFF."""
+def _head(path: Path) -> bytes:
+    if identity(path):  # opening a pipe would wait for a writer
+        with suppress(OSError), path.open("rb") as file:
+            return file.read(SIGNATURE_BYTES)
+    return b""
+
+
+def _sort_into(listing: Listing, path: Path) -> None:
+    """An image by its name, so that a broken one is reported, or else by content. Many other files begin as TIFF."""
     if path.name.startswith("."):
-        return False
-    if format_of_name(path):
-        return identity(path) is not None or path.is_symlink()
-    return sniffed_format(path) not in (None, FORMATS["tiff"])
+        listing.n_passed_over += 1
+    elif format_of_name(path) and (identity(path) or path.is_symlink()):
+        listing.images.append(path)
+    elif unsupported := unsupported_format(head := _head(path), path):
+        listing.unsupported.append(f"{path}: {unsupported.message}")
+    elif format_of_content(head) not in (None, FORMATS["tiff"]):
+        listing.images.append(path)
+    else:
+        listing.n_passed_over += 1

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 MAX_PIXELS = 10**9
-SIGNATURE_BYTES = 64
+SIGNATURE_BYTES = 132  # DICOM's mark comes after 128
 DEPTHS = {"8": "uint8", "16": "uint16", "float": "float32"}
 
 
@@ -26,7 +26,16 @@ class Format:
     frames: Literal["one", "animation", "pages"] = "one"
     metadata: bool = True  # an ICC profile, EXIF and XMP
     lossy: bool = False
+    bands: bool = False  # beyond the colours and alpha
+    reader: str = ""  # the modules in `codecs`, where they are not named after the format
+    writer: str = ""
 
+
+# TGA has no mark, so it is tried last: without or with a palette, a size that is not zero, and a known depth.
+_TGA_HEADER = (
+    rb".(\0[\x02\x03\x0a\x0b]\0{4}[\0\x10\x18\x20]|\x01[\x01\x09]....[\x0f\x10\x18\x20])"
+    rb"....((?!\0\0)..){2}[\x01\x08\x0f\x10\x18\x20][\0-\x3f]"
+)
 
 FORMATS = {
     entry.name: entry
@@ -60,6 +69,7 @@ FORMATS = {
             spaces=("grey", "rgb", "cmyk"),
             grey_alpha=True,
             frames="pages",
+            bands=True,
         ),
         Format("webp", (".webp",), rb"RIFF....WEBP", 16_383, spaces=("rgb",), frames="animation", lossy=True),
         # libavif refuses to read more than 16384 x 16384 pixels.
@@ -67,6 +77,24 @@ FORMATS = {
         Format("bmp", (".bmp",), rb"BM.{12}[\x0c-\x7c]\0\0\0", 2**31 - 1, 2**31 - 2**20, metadata=False),
         Format("gif", (".gif",), rb"GIF8[79]a", 65_535, alpha="binary", frames="animation", metadata=False),
         Format("heic", (".heic", ".heif", ".hif"), rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)"),
+        Format("jxl", (".jxl",), rb"\xff\x0a|\0\0\0\x0cJXL ", 2**30 - 1, depths=tuple(DEPTHS), lossy=True),
+        Format("jp2", (".jp2", ".jpf"), rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", 2**31 - 1, depths=("8", "16")),
+        Format("exr", (".exr",), rb"v/1\x01", 2**20, depths=("float",), grey_alpha=True, metadata=False, bands=True),
+        Format(
+            "pnm",
+            (".pnm", ".ppm", ".pgm", ".pbm"),
+            rb"P[1-6]\s+[#\d]",
+            65_535,
+            depths=("8", "16"),
+            alpha="none",
+            metadata=False,
+            reader="oiio",
+            writer="oiio",
+        ),
+        # The reference coder stops at 400 million pixels.
+        Format("qoi", (".qoi",), rb"qoif", 2**32 - 1, 4 * 399_000_000, spaces=("rgb",), metadata=False),
+        Format("dds", (".dds",), rb"DDS \x7c\0\0\0", 32_768, metadata=False, reader="oiio", writer="plain"),
+        Format("tga", (".tga",), _TGA_HEADER, 65_535, metadata=False, reader="plain", writer="plain"),
     )
 }
 WRITABLE = tuple(name for name, entry in FORMATS.items() if entry.max_side)

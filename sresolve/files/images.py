@@ -15,23 +15,25 @@ from types import ModuleType
 import numpy as np
 
 from sresolve.core.arrays import Size
+from sresolve.core.imaging.tiles import Turn
 from sresolve.errors import SresolveError
 from sresolve.files.atomic import STDIO, Location, name_of
 from sresolve.files.colour import alike, describes
 from sresolve.files.content import with_kind
 from sresolve.files.formats import FORMATS, MAX_PIXELS, SIGNATURE_BYTES, Format, format_of_content
 from sresolve.files.picture import Frame, FrameHeader, Header, Picture
+from sresolve.files.unsupported import unsupported_format
+from sresolve.files.xmp import with_regions_moved
 
-# For each EXIF orientation: whether to transpose, and the axes to flip after that.
-_TURNS: dict[int, tuple[bool, tuple[int, ...]]] = {
-    1: (False, ()),
-    2: (False, (1,)),
-    3: (False, (0, 1)),
-    4: (False, (0,)),
-    5: (True, ()),
-    6: (True, (1,)),
-    7: (True, (0, 1)),
-    8: (True, (0,)),
+_TURNS: dict[int, Turn] = {  # by EXIF's orientation
+    1: (0, 0, 0),
+    2: (0, 0, 1),
+    3: (0, 1, 1),
+    4: (0, 1, 0),
+    5: (1, 0, 0),
+    6: (1, 0, 1),
+    7: (1, 1, 1),
+    8: (1, 1, 0),
 }
 
 # These log remarks on sound files, which would reach stderr. Real damage raises an error.
@@ -73,7 +75,7 @@ def open_image(location: Location, frame: int | None = None) -> OpenedImage:
     name = name_of(location)
     file_format, data = _read(location, name)
     with _decoding(name, file_format):
-        header: Header = codec(file_format).read_header(data)
+        header: Header = codec(file_format.reader or file_format.name).read_header(data)
         if not header.frames or not all(min(entry.stored_size) > 0 for entry in header.frames):
             raise ValueError("it has no pixels")
     count = len(header.frames)
@@ -94,9 +96,9 @@ def check_pixel_count(subject: str, sizes: Sequence[Size], max_pixels: int) -> N
         )
 
 
-def codec(file_format: Format) -> ModuleType:
-    """The module with this format's `read_header` and `write`. A run imports only the libraries that it needs."""
-    return import_module(f"sresolve.files.codecs.{file_format.name}")
+def codec(module: str) -> ModuleType:
+    """A run imports only the libraries that it needs."""
+    return import_module(f"sresolve.files.codecs.{module}")
 
 
 def _read(location: Location, name: str) -> tuple[Format, bytes]:
@@ -105,6 +107,8 @@ def _read(location: Location, name: str) -> tuple[Format, bytes]:
     try:
         with nullcontext(sys.stdin.buffer) if location == STDIO else Path(location).open("rb") as file:
             head = file.read(SIGNATURE_BYTES)
+            if unsupported := unsupported_format(head, location):
+                raise SresolveError(f"{name}: {unsupported.message}")
             if file_format := format_of_content(head):
                 return file_format, head + file.read()
     except IsADirectoryError as error:
@@ -133,13 +137,14 @@ def _decoding(name: str, file_format: Format) -> Iterator[None]:
 
 def _upright(frame: Frame) -> Frame:
     metadata, pixels, jpeg, mask = frame.metadata, frame.pixels, frame.jpeg, frame.mask
-    transpose, flips = _TURNS[metadata.orientation]
+    transpose, *flips = turn = _TURNS[metadata.orientation]
+    metadata = replace(metadata, xmp=metadata.xmp and with_regions_moved(metadata.xmp, turn))
     if transpose:
         pixels = pixels.swapaxes(0, 1)
         mask = None if mask is None else mask.T
         jpeg = jpeg and jpeg.transposed()
         metadata = replace(metadata, density=metadata.density and metadata.density[::-1])
-    for axis in flips:
+    for axis in np.flatnonzero(flips).tolist():
         pixels = np.flip(pixels, axis)
         mask = None if mask is None else np.flip(mask, axis)
         jpeg = jpeg and jpeg.flipped(axis, pixels.shape[axis])

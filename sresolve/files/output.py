@@ -44,7 +44,7 @@ def check_header(source: OpenedImage, sizes: Sequence[Size], target: Format, opt
     if options.depth and options.depth not in target.depths:
         raise SettingsError(f"{name}: {kind} is not written with --depth {options.depth}; write TIFF, or leave it out")
     if options.quality and not target.lossy:
-        raise SettingsError(f"{name}: {kind} has no --quality; write JPEG, WebP or AVIF, or leave it out")
+        raise SettingsError(f"{name}: {kind} has no --quality; write JPEG, WebP, AVIF or JXL, or leave it out")
     animated = source.plays is not None
     if len(sizes) > 1 and target.frames != "pages" and not (animated and target.frames == "animation"):
         what, holders = ("frames", "PNG, WebP or GIF") if animated else ("pages", "TIFF")
@@ -71,6 +71,8 @@ class Draft:
     def with_pixels(self, enlarged: Sequence[Array]) -> Picture:
         parts = zip(self.picture.frames, enlarged, self.dtypes, strict=True)
         frames = [with_dtype(_enlarged(frame, pixels), dtype) for frame, pixels, dtype in parts]
+        if self.picture.format.name == "exr":
+            frames = [colour.in_linear_light(frame) if frame.kind == "picture" else frame for frame in frames]
         return replace(self.picture, frames=frames)
 
 
@@ -115,12 +117,15 @@ def draft_output(name: str, picture: Picture, sizes: Sequence[Size], target: For
 
 def _words_left_out(metadata: Metadata, target: Format) -> Iterator[str]:
     kind = target.name.upper()
+    if not target.metadata and target.name != "bmp" and metadata.dpi:
+        yield f"{kind} holds no resolution, so it was left out"
     if not target.metadata and (metadata.exif or metadata.xmp):
         yield f"{kind} holds no EXIF or XMP, so they were left out"
     for words, name, holders in (
         (metadata.iptc, "IPTC", ("jpeg", "tiff")),
         (metadata.comments, "comment", ("jpeg",)),
         (metadata.text_chunks, "PNG text", ("png",)),
+        (metadata.exr, "EXR header", ("exr",)),
     ):
         if words and target.name not in holders:
             yield f"its {name} is not carried to {kind}; write {holders[0].upper()} to keep it"
@@ -129,15 +134,17 @@ def _words_left_out(metadata: Metadata, target: Format) -> Iterator[str]:
 def write_image(destination: Location, picture: Picture, quality: int | None = None, *, force: bool = True) -> None:
     """Write, in one atomic step, a picture that its format can hold."""
     with write_atomically(destination, force=force) as file:
-        codec(picture.format).write(file, picture, quality)
+        codec(picture.format.writer or picture.format.name).write(file, picture, quality)
 
 
 def _final_dtype(name: str, frame: Frame, target: Format, options: FileOptions) -> str:
     dtype = frame.pixels.dtype.name
     if options.depth:
         return DEPTHS[options.depth]
-    if "float" in target.depths:
+    if target.name == "tiff" or ("float" in target.depths and dtype in ("float16", "float32")):
         return dtype
+    if target.depths == ("float",) and (frame.pixels.itemsize < 4):  # whose values float32 holds exactly
+        return "float32"
     if not has_fixed_range(dtype):
         raise SresolveError(
             f"{name}: has {dtype} samples, whose range {target.name.upper()} cannot hold; "
@@ -164,8 +171,12 @@ def _with_held_alpha(name: str, frame: Frame, target: Format, options: FileOptio
 
 
 def _in_held_space(name: str, frame: Frame, target: Format) -> Frame:
-    if frame.extra_bands and target.name != "tiff":
-        raise SresolveError(f"{name}: has {frame.pixels.shape[2]} bands, which only TIFF can hold; write TIFF")
+    if frame.extra_bands and not target.bands:
+        raise SresolveError(f"{name}: has {frame.pixels.shape[2]} bands, which only TIFF and EXR can hold; write TIFF")
+    if target.name == "exr":  # it gets linear light once it is enlarged
+        return frame
+    if frame.metadata.exr and "16" not in target.depths:  # 8 bits of linear light would lose the shadows
+        return colour.in_srgb(frame) if frame.space == "rgb" else frame
     holds_space = frame.space in target.spaces and (frame.space != "grey" or not frame.has_alpha or target.grey_alpha)
     if not holds_space or (not target.metadata and colour.profile_of(frame)):
         try:
@@ -186,9 +197,12 @@ def _output_metadata(name: str, frame: Frame, size: Size, target: Format, option
         metadata = replace(metadata, density=(metadata.density[0] * across, metadata.density[1] * down))
     if target.name != "png":
         metadata = replace(metadata, icc=colour.profile_of(frame))
+    if options.strip and metadata.exr:
+        colours = tuple(each for each in metadata.exr.attributes if each[0] == "chromaticities")
+        metadata = replace(metadata, exr=replace(metadata.exr, attributes=colours))
     if options.strip or not target.metadata:
         return replace(metadata, exif=None, xmp=None, text_chunks=(), iptc=None, comments=())
-    metadata = corrected(metadata, size, (down, across), dpi_in_exif=target.name in ("webp", "avif"))
+    metadata = corrected(metadata, size, (down, across), dpi_in_exif=target.name in ("webp", "avif", "jxl", "jp2"))
     if target.name == "jpeg" and (
         len(metadata.exif or b"") > _MAX_JPEG_EXIF
         or len(metadata.xmp or b"") > _MAX_JPEG_XMP

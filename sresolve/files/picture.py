@@ -64,6 +64,17 @@ class Lookup:
 
 
 @dataclass(frozen=True)
+class ExrHeader:
+    """What only an EXR can carry on."""
+
+    channels: tuple[str, ...]
+    attributes: tuple[tuple[str, str, Any], ...]  # name, type and value
+    corner: Size  # of the stored pixels, within the whole picture
+    shown_size: Size
+    stored_size: Size
+
+
+@dataclass(frozen=True)
 class Metadata:
     icc: bytes | None = None
     colour_chunks: tuple[Chunk, ...] = ()  # gAMA, cHRM, sRGB, cICP and the like
@@ -77,6 +88,7 @@ class Metadata:
     stated_in_centimetres: bool = False  # a TIFF's choice, which ImageJ reads as its calibration
     descriptions: tuple[Description, ...] = ()
     lookup: Lookup | None = None
+    exr: ExrHeader | None = None
     orientation: int = 1  # EXIF's code for the turn that makes the stored pixels upright
     notes: tuple[str, ...] = ()  # what could not be kept, for the user
 

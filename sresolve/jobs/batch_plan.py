@@ -33,6 +33,7 @@ class BatchPlan:
     jobs: list[Job] = field(default_factory=list)
     n_existing: int = 0  # outputs that --skip-existing leaves alone
     n_passed_over: int = 0  # files in a folder that are not images
+    unsupported: list[str] = field(default_factory=list)  # a message for each file there of a format that is not read
     unreadable: dict[str, str] = field(default_factory=dict)  # folders, with the message for each
 
 
@@ -53,6 +54,8 @@ def plan_batch(batch: Batch) -> BatchPlan:
             )
             job = replace(job, reference=match)
         jobs.append(job)
+    if not jobs and plan.unsupported:
+        raise SresolveError(plan.unsupported[0])
     if not jobs and not plan.unreadable:
         remedy = "name other inputs" if batch.recursive else "add --recursive to look in subfolders"
         raise SresolveError(f"{batch.inputs[0]}: no images found outside --out-dir; {remedy}")
@@ -90,6 +93,7 @@ def _sources(batch: Batch, plan: BatchPlan) -> Iterator[tuple[Path, Path]]:
             continue
         listing = list_images(given, recursive=batch.recursive, left_out=batch.out_dir)
         plan.n_passed_over += listing.n_passed_over
+        plan.unsupported += listing.unsupported
         plan.unreadable |= listing.unreadable
         yield from ((path, path.parent.relative_to(given)) for path in listing.images)
 

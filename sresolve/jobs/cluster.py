@@ -25,7 +25,7 @@ def run_on_cluster(jobs: Sequence[Job], address: str, at_once: int | None) -> Ge
     except ImportError as error:
         raise SresolveError("--scheduler needs an extra; run: pip install 'sresolve[cluster]'") from error
     dask: Any = distributed
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures are reported here, once
+    logging.disable()  # Dask gives each logger its own level, and its failures are reported here, once
     try:
         client = dask.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -52,6 +52,9 @@ def run_on_cluster(jobs: Sequence[Job], address: str, at_once: int | None) -> Ge
             try:
                 outcome = future.result()
             except Exception as error:  # the job killed several workers, or they cannot import sresolve
+                if "deserialization of the task graph" in str(error):
+                    remedy = "install this version of sresolve for it too"
+                    raise SresolveError(f"{address}: the scheduler cannot read the jobs; {remedy}") from error
                 outcome = failure(jobs[index], f"the cluster could not run it ({error!r}); see the workers' logs")
             yield index, outcome
             submit(1)

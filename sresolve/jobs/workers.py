@@ -14,16 +14,12 @@ from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from multiprocessing import connection
-from pathlib import Path
-
-import psutil
 
 from sresolve.errors import SresolveError
 from sresolve.files.atomic import identity
 from sresolve.jobs.upscale import Job, Outcome, attempt, failure, plan
 
 _WORKING_BYTES = 400 * 10**6  # a job needs at most this, plus twice its decoded input and output
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _TRIES = 2
 _SECONDS_TO_STOP = 5
 
@@ -61,13 +57,6 @@ def _serve(pipe: connection.Connection) -> None:
     with suppress(EOFError, ConnectionError):  # the parent is gone
         while True:
             pipe.send(attempt(pipe.recv()))
-
-
-def available_memory() -> int:
-    available: int = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # no container, or no limit
-        available = min(available, int(_CONTAINER_LIMIT.read_text()))
-    return available
 
 
 def memory_needed(job: Job) -> int:

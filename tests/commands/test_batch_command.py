@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from distributed import Client
 from PIL import Image
 
 from sresolve.errors import SettingsError
@@ -76,7 +77,7 @@ def test_the_plan_mirrors_folders_and_never_reads_the_output(run, thumbnail):
         "in/bare -> in/out/bare_2x.gif",
         "in/sub/b.jpg -> in/out/sub/b_2x.jpg",
     ]
-    assert "3 to write, 2 passed over" in result.stderr
+    assert "3 to write, 1 in formats that are not supported, 1 passed over" in result.stderr
     assert "b.jpg" not in run("batch in --out-dir out --dry-run").stdout
     assert (files_in("."), Path("out").exists()) == (before, False)
 
@@ -167,20 +168,46 @@ def test_jobs_that_do_not_fit_in_memory_together_run_in_turn_on_all_cores(thumbn
         assert (len(workers_of(os.getpid())), outcome.record.settings.threads) == (1, 2)
 
 
-@needs_proc
-def test_a_cluster_finishes_though_a_worker_is_killed(run, start, thumbnail):
-    logs = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
-    start(f"distributed.cli.dask_scheduler {local} --port 0 --scheduler-file s.json", **logs)
+NO_LOGS = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+LOCAL = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
+
+
+def start_scheduler(start, **options):
+    process = start(f"distributed.cli.dask_scheduler {LOCAL} --port 0 --scheduler-file s.json", **NO_LOGS, **options)
 
     def announced():
         with suppress(OSError, ValueError):
             return json.loads(Path("s.json").read_text())["address"]
 
-    address = wait_for(announced)
+    return process, wait_for(announced)
+
+
+def test_a_scheduler_that_dies_gives_one_line(start, thumbnail):
+    scheduler, address = start_scheduler(start)
+    thumbnail("a.png")
+    process = start(f"sresolve.cli batch a.png --out-dir out --scheduler {address}", stderr=subprocess.PIPE, text=True)
+    with Client(address) as client:
+        wait_for(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+    scheduler.kill()
+    (line,) = process.communicate(timeout=120)[1].splitlines()
+    assert "the scheduler went away" in line
+
+
+def test_a_scheduler_without_sresolve_is_named(run, start, thumbnail):
+    Path("hiding").mkdir()
+    Path("hiding/sresolve.py").write_text("raise ImportError")
+    _, address = start_scheduler(start, env={**os.environ, "PYTHONPATH": "hiding"})
+    thumbnail("a.png")
+    result = run(f"batch a.png --out-dir out --scheduler {address}")
+    assert (result.exit_code, "install this version of sresolve" in result.stderr) == (1, True)
+
+
+@needs_proc
+def test_a_cluster_finishes_though_a_worker_is_killed(run, start, thumbnail):
+    _, address = start_scheduler(start)
     Path("elsewhere").mkdir()
-    worker = f"distributed.cli.dask_worker {address} {local} --nthreads 1 --no-nanny"
-    cluster = [start(worker, cwd="elsewhere", **logs) for _ in range(2)]
+    worker = f"distributed.cli.dask_worker {address} {LOCAL} --nthreads 1 --no-nanny"
+    cluster = [start(worker, cwd="elsewhere", **NO_LOGS) for _ in range(2)]
     for index in range(6):
         thumbnail(f"in/{index}.png", index)
     Path("in/empty.png").touch()

@@ -212,3 +212,22 @@ def test_version_and_completion(run):
     assert run("--version").stdout.startswith("sresolve 0.")
     typed = {"_SRESOLVE_COMPLETE": "bash_complete", "COMP_WORDS": "sresolve upscale --preset b", "COMP_CWORD": "3"}
     assert run("", env=typed).stdout.split() == ["plain,balanced", "plain,best"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize(
+    ("line", "exit_code"),
+    [
+        ("upscale - out.png <&-", 1),
+        ("upscale in.png - >&-", 1),
+        ("upscale in.png - >/dev/full", 1),
+        ("inspect in.png >/dev/full", 1),
+        ("inspect in.png >&-", 1),
+        ("upscale in.png out.png <&- >&- 2>&-", 0),
+        ("upscale in.png out.png --scale 99 2>/dev/full", 2),
+    ],
+)
+def test_a_closed_or_full_stream_gives_no_traceback(line, exit_code):
+    command = f"'{sys.executable}' -c 'from sresolve.cli import main; main()' {line}"
+    done = subprocess.run(command, shell=True, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr.count("\n")) == (exit_code, int(exit_code == 1))

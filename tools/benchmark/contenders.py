@@ -17,8 +17,9 @@ from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.resample import bicubic
 from sresolve.core.metrics import psnr
 from sresolve.core.metrics.convention import luma
-from sresolve.core.parallel import available_cores, workers
+from sresolve.core.parallel import workers
 from sresolve.jobs.enlarging import enlarge_frames
+from sresolve.machine import available_cores
 from sresolve.settings import Settings, output_size
 from tools.benchmark.pictures import Case
 from tools.benchmark.timing import Entry, time_call

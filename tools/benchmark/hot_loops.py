@@ -9,7 +9,8 @@ import numpy as np
 
 from sresolve.core.converters.mixture import Mixture
 from sresolve.core.network.layers import STEP, spectra_of, sweeps
-from sresolve.core.parallel import available_cores, run, workers
+from sresolve.core.parallel import run, workers
+from sresolve.machine import available_cores
 from tools.benchmark.bench import Bench
 from tools.benchmark.timing import Entry, Lap, Race, race, time_call
 

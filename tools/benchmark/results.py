@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from sresolve.core.parallel import available_cores
+from sresolve.machine import available_cores
 from tools.benchmark.in_memory import BUDGETS
 from tools.benchmark.timing import Race
 from tools.markdown import table

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Floats, Indices
 from sresolve.core.converters.samples import Samples
+from sresolve.core.parallel import cached_property
 
 _CHUNK_SAMPLES = 2048  # whose outputs under every map fit in the cache
 

@@ -15,6 +15,7 @@ from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.tiles import Tile, tiles
 
+_DRAWING_LEVELS = 16  # distinct ones in a crop, at most
 _ROW_STEP = 13  # rows between those that measure a crop's detail; odd, to miss patterns and block edges
 
 
@@ -28,6 +29,11 @@ class Crop:
     @property
     def n_pixels(self) -> int:
         return int(self.planes[0].size)
+
+    @property
+    def is_drawing(self) -> bool:
+        """In a few flat colours, with none of the levels between that noise, a codec or sharpening would leave."""
+        return len(np.unique(self.planes[0, ::3])) <= _DRAWING_LEVELS
 
 
 def sample_crops(files: Iterable[Iterable[Raster]], side: int, total_pixels: int, seed: int) -> list[Crop]:

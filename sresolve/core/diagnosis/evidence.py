@@ -12,7 +12,16 @@ from sresolve.core.diagnosis.crops import Crop
 from sresolve.core.imaging.colour import analysis_matrix
 from sresolve.core.imaging.jpeg import BLOCK, JpegDamage, origin_from
 from sresolve.core.imaging.kernel import Kernel
-from sresolve.core.network.conditions import KERNEL, N_HIDDEN, NOISE, Evidence, known_numbers, noise_numbers
+from sresolve.core.network.conditions import (
+    CODECS,
+    KERNEL,
+    N_HIDDEN,
+    NOISE,
+    RESPONSE,
+    Evidence,
+    known_numbers,
+    noise_numbers,
+)
 from sresolve.core.network.estimator import estimate
 from sresolve.core.network.kernels import nearest_trained_kernel, numbers_of
 from sresolve.core.network.layers import Weights
@@ -29,7 +38,15 @@ def estimated_evidence(weights: Weights, crops: Sequence[Crop], jpeg: JpegDamage
     )
     if not windows:
         return Evidence(np.zeros(N_HIDDEN), np.zeros(N_HIDDEN), known_numbers(jpeg))
-    return estimate(weights, [_three_planes(window) for window in windows], known_numbers(jpeg))
+    evidence = estimate(weights, [_three_planes(window) for window in windows], known_numbers(jpeg))
+    return _of_drawing(evidence) if all(crop.is_drawing for crop in crops) else evidence
+
+
+def _of_drawing(evidence: Evidence) -> Evidence:
+    """The estimator takes its hard steps for sharpening and for a codec's blocks, and they would be smoothed away."""
+    sharpest = numbers_of(Kernel.named("aliased"), scale=2)[RESPONSE]
+    evidence = evidence.stating(RESPONSE, np.minimum(evidence.mean[RESPONSE], sharpest))
+    return evidence.stating(NOISE, np.zeros(3)).stating(CODECS, np.zeros(2))
 
 
 def with_stated(evidence: Evidence, kernel: Kernel | None, noise: float | None, n_colours: int, scale: int) -> Evidence:

@@ -17,7 +17,6 @@ from sresolve.core.imaging.jpeg import BLOCK, JpegDamage, block_coefficients, ne
 _FREQUENCIES = np.array([1, 2, 3, 8, 9, 10, 11, 16, 17, 18, 24, 25])  # the lowest, which are seldom all zero
 _STEPS = np.arange(3, 160)  # finer steps drown in the rounding of pixels, and do no harm
 _LEAST_BLOCKS, _MOST_BLOCKS = 24, 500  # fewer agree with a step by chance; more add only time
-_LEAST_LEVELS = 16  # distinct ones in a crop, below which it is a drawing
 _LEAST_COEFFICIENTS = 8  # that are not zero, for a step to count
 _LEAST_AGREEMENT = 0.6  # the mean cosine of the coefficients' phases on the step's lattice
 _LEAST_FREQUENCIES = 4  # with a step found; one or two occur in regular patterns
@@ -27,10 +26,8 @@ _MOST_LEVEL = 256  # larger coefficients are rare
 
 def find_jpeg_damage(crops: Sequence[Crop]) -> JpegDamage | None:
     """Tries the usual block grid, and the one that the pixels suggest in case the picture was cropped."""
-    # A drawing in a few flat colours has coefficients on a lattice too, but no ringing between its levels.
-    crops = [
-        c for c in crops if min(c.planes.shape[1:]) >= 3 * BLOCK and len(np.unique(c.planes[0, ::3])) > _LEAST_LEVELS
-    ]
+    # A drawing has coefficients on a lattice too.
+    crops = [crop for crop in crops if min(crop.planes.shape[1:]) >= 3 * BLOCK and not crop.is_drawing]
     for origin in dict.fromkeys([(0, 0), _blockiest_origin(crops)]) if crops else ():
         magnitudes = _coefficients(crops, origin)
         steps = _quantisation_steps(magnitudes)

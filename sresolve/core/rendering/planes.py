@@ -12,6 +12,7 @@ from sresolve.core.imaging.resample import LANCZOS, resize
 from sresolve.core.model import BackProjection, Chroma, Model, Step
 from sresolve.core.rendering.back_projection import back_project
 from sresolve.core.rendering.chroma import GuidedChroma, confine
+from sresolve.core.rendering.dither import keep_dither
 from sresolve.core.rendering.faint_detail import keep_faint_detail
 from sresolve.core.rendering.sections import Rows
 
@@ -60,6 +61,7 @@ class PlaneRenderer:
         estimate = apply_steps(low, steps, model.scale, self.origin)
         if model.back_projection is BackProjection.NEVER:
             return estimate
+        keep_dither(estimate, low)
         if not self.rounded:
             estimate = keep_faint_detail(estimate, low)
         if not self.rounded or model.back_projection is BackProjection.ALWAYS:

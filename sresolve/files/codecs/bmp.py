@@ -14,10 +14,20 @@ from sresolve.files.metadata import INCHES_A_METRE
 from sresolve.files.picture import Header, Picture
 
 _RESOLUTION_OFFSET, _PALETTE_OFFSET = 38, 54
+_FILE_HEADER, _V5_HEADER = 14, 124  # bytes
 
 
 def read_header(data: bytes) -> Header:
-    return header_of(BmpImageFile, data)
+    return header_of(BmpImageFile, data, _profile(data))
+
+
+def _profile(data: bytes) -> bytes | None:
+    """BITMAPV5HEADER can embed one, which Pillow passes over. Its offset counts from that header's start."""
+    header = data[_FILE_HEADER : _FILE_HEADER + _V5_HEADER]
+    if int.from_bytes(header[:4], "little") != _V5_HEADER or header[56:60] != b"DEBM":
+        return None
+    offset, length = struct.unpack_from("<II", header, 112)
+    return data[_FILE_HEADER + offset :][:length]
 
 
 def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from functools import partial
+from io import BytesIO
 from typing import IO, Any
 
 import numpy as np
@@ -11,19 +12,52 @@ from PIL import GifImagePlugin, Image
 
 from sresolve.core.arrays import Array
 from sresolve.files.codecs.animation import changes, ticks
-from sresolve.files.codecs.pillow import header_of
-from sresolve.files.picture import Frame, Header, Picture
+from sresolve.files.codecs.pillow import header_of, pixels_of
+from sresolve.files.picture import Frame, Header, Picture, plain_space
 
 _CLEAR = 255  # the palette index of transparent pixels
 _PALETTE_SAMPLES = 1 << 18
 _KEEP, _ERASE = 1, 2  # what happens to a frame before the next is drawn
 _MAX_COUNT = 65_535
+# A clear pixel, with a palette of its own. As a first frame, it makes Pillow's screen one that can be transparent.
+_CLEAR_FRAME = bytes.fromhex("21f9040500000000 2c000000000100010080 ff000000ff00 0202440100")
+
+
+class _Watched(BytesIO):
+    """Pillow takes the end of the data for the end of the animation."""
+
+    ran_out = False
+
+    def read(self, size: int | None = -1) -> bytes:
+        found = super().read(size)
+        self.ran_out |= bool(size) and not found
+        return found
 
 
 def read_header(data: bytes) -> Header:
     header = header_of(GifImagePlugin.GifImageFile, data)
+    image = GifImagePlugin.GifImageFile(file := _Watched(data))
+    if (image.n_frames > 1 or header.plays is not None) and file.ran_out:
+        raise ValueError("it has no end mark, so frames may be missing")
+    decode = partial(_animation, data, image.mode == "L") if image.n_frames > 1 else header.decode
     # A GIF counts the repeats after the first showing, and plays once when it gives no count.
-    return replace(header, plays=1 if header.plays is None else header.plays and header.plays + 1)
+    return Header(header.frames, decode, plays=1 if header.plays is None else header.plays and header.plays + 1)
+
+
+def _animation(data: bytes, may_be_grey: bool, indices: range) -> Iterator[Frame]:
+    """As browsers show it: the screen begins clear, and an erased frame leaves it clear."""
+    palette_end = 13 + (3 << (data[10] & 7) + 1 if data[10] & 128 else 0)
+    image: Any = GifImagePlugin.GifImageFile(BytesIO(data[:palette_end] + _CLEAR_FRAME + data[palette_end:]))
+    for index in range(indices.stop):
+        image.seek(index + 1)
+        if image.disposal_method == _ERASE:
+            image.dispose = Image.new("RGBA", image.dispose.size).im
+        if index in indices:
+            pixels = pixels_of(image)
+            if may_be_grey and pixels[..., 3].all() and (pixels[..., 1:3] == pixels[..., :1]).all():
+                pixels = pixels[..., :1]
+            has_alpha, space = plain_space(pixels.shape[2])
+            yield Frame(pixels, has_alpha, None, space, milliseconds=image.info.get("duration", 0))
 
 
 def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:

@@ -5,15 +5,20 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from typing import IO
 
-import simplejpeg  # type: ignore[import-untyped]
+import imagecodecs
+import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
 
+from sresolve.core.arrays import Array
 from sresolve.core.imaging.jpeg import JpegDamage
+from sresolve.files.codecs import oiio
 from sresolve.files.codecs.pillow import embedded, encoded, metadata_of, pixels_of
+from sresolve.files.depth import widened
 from sresolve.files.metadata import believable
 from sresolve.files.picture import COLOUR_CHANNELS, Frame, FrameHeader, Header, Metadata, Picture, Space
 
@@ -22,14 +27,19 @@ _MAX_JFIF_DPI = 65_535
 _JFIF_DENSITY = slice(14, 18)  # bytes of the file
 _PHOTOSHOP = b"Photoshop 3.0\0"
 _IPTC_RESOURCE = 0x0404
+_SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])")
+_FRAME_MARKERS = {*range(0xC0, 0xD0)} - {0xC4, 0xC8, 0xCC}
 # Of libjpeg's warnings (jerror.h), those that mean lost pixels. Stray bytes lose none, unless many precede a restart.
 _LOST_DATA = re.compile(
-    r"premature end of data|bad (Huffman|arithmetic) code|instead of RST|\d\d extraneous.* 0xd[0-7]"
+    r"[Pp]remature end of \w+ \w+|bad (Huffman|arithmetic) code|instead of RST|\d\d extraneous.* 0xd[0-7]"
 )
 
 
 def read_header(data: bytes) -> Header:
-    image = JpegImageFile(BytesIO(data))
+    start = _frame_header(data)
+    is_arithmetic, bits = data[start + 1] > 0xC8, data[start + 4]
+    # Pillow parses the header of any JPEG that claims 8 bits, but decodes only Huffman codes of that depth.
+    image = JpegImageFile(BytesIO(data if bits == 8 else data[: start + 4] + b"\x08" + data[start + 5 :]))
     # Without a JFIF unit, Pillow's "dpi" may be a 72 that the file never states.
     metadata = metadata_of(image.info, image.info["dpi"] if image.info.get("jfif_unit") in (1, 2) else None)
     if image.info.get("jfif_unit") == 0 and not metadata.density:  # then it gives only the shape of a pixel
@@ -41,21 +51,39 @@ def read_header(data: bytes) -> Header:
     space = next(name for name, count in COLOUR_CHANNELS.items() if count == len(image.getbands()))
 
     def decode(_: range) -> Iterator[Frame]:
-        _check_complete(data, space)
-        pixels = pixels_of(image)
+        _check_complete(data)
+        pixels = _unusual_pixels(data, bits, space) if is_arithmetic or bits != 8 else pixels_of(image)
         image.close()
-        yield Frame(pixels, False, _damage(image), space, metadata)
+        yield Frame(pixels, False, _damage(image) if bits == 8 else None, space, metadata)
 
-    return Header([FrameHeader((image.height, image.width), COLOUR_CHANNELS[space], metadata)], decode)
+    return Header(
+        [FrameHeader((image.height, image.width), COLOUR_CHANNELS[space] * (1 + (bits > 8)), metadata)], decode
+    )
 
 
-def _check_complete(data: bytes, space: Space) -> None:
-    """libjpeg only warns of a gap or an early end, and fills in grey. Pillow hides that; simplejpeg raises it."""
-    try:
-        simplejpeg.decode_jpeg(data, "CMYK" if space == "cmyk" else "GRAY", min_width=1, min_height=1, strict=True)
-    except ValueError as error:
-        if _LOST_DATA.search(str(error)):
-            raise
+def _frame_header(data: bytes) -> int:
+    """Where it begins. Segments are stepped over, since a thumbnail in one has a frame header too."""
+    start = 2
+    while marker := _SEGMENT.search(data, start):
+        if marker[1][0] in _FRAME_MARKERS:
+            return marker.start()
+        start = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2])
+    raise ValueError("it ends early")
+
+
+def _check_complete(data: bytes) -> None:
+    """libjpeg only warns of a gap or an early end, and fills in grey. Of its wrappers, OpenImageIO passes that on."""
+    with suppress(ValueError), oiio.opened(data) as reader:  # the decoder proper reports what cannot be opened
+        reader.read_scanline(reader.spec().height - 1, 0, "uint8")
+        if lost := _LOST_DATA.search(reader.geterror()):
+            raise EOFError(lost[0])
+
+
+def _unusual_pixels(data: bytes, bits: int, space: Space) -> Array:
+    if b"\xff\xd9" not in data[_frame_header(data) :]:
+        raise ValueError("it ends early")
+    pixels = widened(np.atleast_3d(imagecodecs.jpeg8_decode(data)), bits)
+    return ~pixels if space == "cmyk" else pixels  # Adobe stores the inks inverted
 
 
 def _damage(image: JpegImageFile) -> JpegDamage | None:

@@ -40,10 +40,10 @@ def pixels_of(image: Image.Image) -> Array:
     return pixels
 
 
-def header_of(plugin: type[ImageFile.ImageFile], data: bytes) -> Header:
+def header_of(plugin: type[ImageFile.ImageFile], data: bytes, icc: bytes | None = None) -> Header:
     """For a file of grey or RGB frames of one size. Naming the plugin keeps Pillow from trying others."""
     image = plugin(BytesIO(data))
-    metadata = metadata_of(image.info, image.info.get("dpi"))
+    metadata = metadata_of({"icc_profile": icc, **image.info}, image.info.get("dpi"))
     entry = FrameHeader((image.height, image.width), 4, metadata)
 
     def decode(indices: range) -> Iterator[Frame]:

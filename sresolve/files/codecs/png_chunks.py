@@ -9,7 +9,8 @@ from typing import IO
 
 from zlib_ng.zlib_ng import crc32
 
-from sresolve.files.metadata import EXIF_PREFIX, INCHES_A_METRE, believable, completed
+from sresolve.files.exif import PREFIX as EXIF_PREFIX
+from sresolve.files.metadata import INCHES_A_METRE, believable, completed
 from sresolve.files.picture import Chunk, Metadata
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"

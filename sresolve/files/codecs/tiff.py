@@ -31,6 +31,7 @@ from sresolve.files.picture import (
     Picture,
     Space,
 )
+from sresolve.files.unsupported import CAMERA_RAW
 
 _SPACES: dict[int, Space] = {
     PHOTOMETRIC.MINISWHITE: "grey",
@@ -64,8 +65,13 @@ def read_header(data: bytes) -> Header:
     planes = planes_of(tiff, stored, len(data))
     pages = {plane.page.index: plane.page for plane in planes}
     for page in pages.values():
+        if page.is_dng or page.photometric == PHOTOMETRIC.CFA or (page.is_reduced and page.subifds):
+            raise SresolveError(CAMERA_RAW.message)
         if kind := _unsupported(page):
             raise SresolveError(f"is a TIFF of {kind}, which is not supported; export it as grey or RGB pages")
+        n_colours = 1 if page.photometric == PHOTOMETRIC.PALETTE else COLOUR_CHANNELS[_SPACES[page.photometric]]
+        if page.samplesperpixel < n_colours + len(page.extrasamples) * (n_colours > 1):
+            raise ValueError(f"{page.samplesperpixel} samples a pixel are too few for its colours")
     metadata = {index: page_metadata(page, data) for index, page in pages.items()}
     headers = [
         FrameHeader((page.imagelength, page.imagewidth), _pixel_bytes(page), metadata[page.index])
@@ -107,8 +113,6 @@ def _check_complete(tiff: tifffile.TiffFile, pages: list[Any], data: bytes) -> N
 
 
 def _unsupported(page: Any) -> str | None:
-    if page.is_dng or page.photometric == PHOTOMETRIC.CFA or (page.is_reduced and page.subifds):
-        return "raw sensor data"
     if page.photometric not in _SPACES:
         return f"photometric interpretation {page.photometric}"
     if page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG and page.is_subsampled:

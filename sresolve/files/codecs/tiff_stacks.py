@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import tifffile
-from tifffile import FILETYPE
+from tifffile import FILETYPE, PHOTOMETRIC, PLANARCONFIG
 
 from sresolve.core.arrays import Array
 from sresolve.files.descriptions.imagej import ImageJ
@@ -29,10 +29,15 @@ class Plane:
     def samples(self, data: bytes) -> Array:
         """(planes, depth, rows, cols, interleaved samples); either the first or the last is 1."""
         page = self.page
-        if self.offset is None:
-            return np.asarray(page.asarray(squeeze=False, maxworkers=1))
-        dtype = page.dtype.newbyteorder(page.parent.byteorder)
-        return np.frombuffer(data, dtype, page.size, self.offset).reshape(page.shaped).copy()
+        if self.offset is not None:
+            dtype = page.dtype.newbyteorder(page.parent.byteorder)
+            return np.frombuffer(data, dtype, page.size, self.offset).reshape(page.shaped).copy()
+        photometric = page.photometric
+        if page.planarconfig == PLANARCONFIG.SEPARATE:  # or tifffile asks a JPEG of one band for three colours
+            page.photometric = PHOTOMETRIC.MINISBLACK
+        samples = np.asarray(page.asarray(squeeze=False, maxworkers=1))
+        page.photometric = photometric
+        return samples
 
 
 def planes_of(tiff: tifffile.TiffFile, stored: list[Any], n_bytes: int) -> list[Plane]:

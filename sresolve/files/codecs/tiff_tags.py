@@ -11,31 +11,26 @@ from typing import IO, Any
 
 import tifffile
 
+from sresolve.files import exif
 from sresolve.files.metadata import (
     CENTIMETRE,
     DAMAGED_EXIF,
     DESCRIPTIVE_TAGS,
-    EXIF_DIRECTORY,
-    EXIF_ERRORS,
-    GPS_DIRECTORY,
     INCH,
-    INTEROP_DIRECTORY,
     ORIENTATION,
     RESOLUTION_UNIT,
     X_RESOLUTION,
     Y_RESOLUTION,
     believable,
     completed,
-    parse_exif,
     valid_orientation,
-    with_raw_text,
 )
 from sresolve.files.picture import Metadata
 
 _DESCRIPTION, _XMP, _IPTC, _ICC = 270, 700, 33723, 34675
 # tifffile refuses to write the tags that point to these directories. Unassigned codes that sort to the same places
 # are written instead, and renamed once the directories have been appended.
-_PLACEHOLDERS = {EXIF_DIRECTORY: EXIF_DIRECTORY - 1, GPS_DIRECTORY: GPS_DIRECTORY - 1}
+_PLACEHOLDERS = {code: code - 1 for code in (exif.DETAILS, exif.GPS)}
 
 
 def page_metadata(page: Any, data: bytes) -> Metadata:
@@ -57,7 +52,7 @@ def page_metadata(page: Any, data: bytes) -> Metadata:
         )
     try:
         metadata = completed(replace(metadata, exif=_exif_block(page, data)))
-    except EXIF_ERRORS:
+    except exif.ERRORS:
         metadata = replace(metadata, notes=(*metadata.notes, DAMAGED_EXIF))
     if page.is_geotiff:  # its own tags say where each stored pixel lies
         return replace(metadata, orientation=1)
@@ -74,20 +69,8 @@ def _exif_block(page: Any, data: bytes) -> bytes | None:
         wanted.remove(_DESCRIPTION)
     if not wanted:
         return None
-    stored, exif = parse_exif(None), parse_exif(None)
-    stored.endian, stored.bigtiff = page.parent.byteorder, page.parent.is_bigtiff
-    stored.load_from_fp(BytesIO(data), page.offset)
-    for code in wanted:
-        if code in _PLACEHOLDERS:
-            exif[code] = _directory(stored, code)
-        elif isinstance(text := stored.get(code), str):
-            exif[code] = text
-    exif.update(with_raw_text(exif))
-    return exif.tobytes()
-
-
-def _directory(exif: Any, code: int) -> dict[int, Any]:
-    return {tag: value for tag, value in with_raw_text(exif.get_ifd(code)).items() if tag != INTEROP_DIRECTORY}
+    head = data[: 16 if page.parent.is_bigtiff else 8]
+    return exif.serialised(exif.read_directory(BytesIO(data), head, page.offset, wanted=tuple(wanted)), like=head)
 
 
 def tag_options(metadata: Metadata) -> dict[str, Any]:
@@ -99,10 +82,10 @@ def tag_options(metadata: Metadata) -> dict[str, Any]:
     tags += [tag for description in metadata.descriptions for tag in description.tags()]
     header = next(filter(None, (description.text() for description in metadata.descriptions)), None)
     if metadata.exif:
-        exif = parse_exif(metadata.exif)
-        texts = {code: exif.get(code) for code in DESCRIPTIVE_TAGS if not (header and code == _DESCRIPTION)}
-        tags += [(code, "s", 0, text.encode("latin-1")) for code, text in texts.items() if isinstance(text, str)]
-        tags += [(placeholder, "I", 1, 0) for code, placeholder in _PLACEHOLDERS.items() if _directory(exif, code)]
+        root = exif.parse(metadata.exif)
+        texts = {code: root.text(code) for code in DESCRIPTIVE_TAGS if not (header and code == _DESCRIPTION)}
+        tags += [(code, "s", 0, text) for code, text in texts.items() if text is not None]
+        tags += [(placeholder, "I", 1, 0) for code, placeholder in _PLACEHOLDERS.items() if root.child(code)]
     density, unit = metadata.density, "inch" if metadata.dpi else "none"
     if metadata.dpi and metadata.stated_in_centimetres:
         density, unit = (metadata.dpi[0] / 2.54, metadata.dpi[1] / 2.54), "centimeter"
@@ -119,8 +102,6 @@ def link_directories(file: IO[bytes], pages: Sequence[Metadata]) -> None:
     """Append each page's EXIF and GPS directories to a little-endian file, and point its placeholders at them."""
     if not any(metadata.exif for metadata in pages):
         return
-    from PIL.TiffImagePlugin import ImageFileDirectory_v2
-
     file.seek(0)
     with tifffile.TiffFile(file) as tiff:
         big = tiff.is_bigtiff
@@ -133,10 +114,10 @@ def link_directories(file: IO[bytes], pages: Sequence[Metadata]) -> None:
     file.seek(0)
     head = file.read(16 if big else 8)
     for entry, code, metadata in entries:
-        directory = ImageFileDirectory_v2(head, group=code)
-        directory.update(_directory(parse_exif(metadata.exif), code))
+        directory = exif.parse(metadata.exif).child(code)
+        directory.pop(exif.INTEROP, None)  # it belongs to JPEG files alone
         file.write(b"\0" * (file.seek(0, os.SEEK_END) % 2))
         offset = file.tell()
-        file.write(directory.tobytes(offset))
+        file.write(exif.directory_bytes(directory, head, offset, code))
         file.seek(entry)
         file.write(struct.pack("<HHQQ", code, 16, 1, offset) if big else struct.pack("<HHII", code, 4, 1, offset))

@@ -10,7 +10,7 @@ from PIL.WebPImagePlugin import WebPImageFile
 
 from sresolve.files.codecs.animation import changes, ticks
 from sresolve.files.codecs.pillow import embedded, encoded, header_of
-from sresolve.files.metadata import EXIF_PREFIX
+from sresolve.files.exif import PREFIX as EXIF_PREFIX
 from sresolve.files.picture import Frame, Header, Picture
 
 _HAS_ICC, _HAS_ALPHA, _HAS_EXIF, _HAS_XMP, _ANIMATED = 32, 16, 8, 4, 2
