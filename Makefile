@@ -25,7 +25,7 @@ test-oldest: | $(BIN)/pip
 
 test-newest: | $(BIN)/pip
 	micromamba create --yes --quiet --prefix $(CURDIR)/.venv/newest --override-channels --channel conda-forge python pip
-	.venv/newest/bin/python -m pip install --quiet --editable '.[test]'
+	.venv/newest/bin/python -m pip install --quiet --prefer-binary --editable '.[test]'
 	.venv/newest/bin/python -m pytest $(FILE_TESTS)
 
 check: .venv/with-check

@@ -77,19 +77,19 @@ class Settings:
     wrap: str | None = None
 
     def __post_init__(self) -> None:
-        _check_choice("method", self.method, METHODS)
-        _check_choice("content", self.content, CONTENTS)
+        check_choice("method", self.method, METHODS)
+        check_choice("content", self.content, CONTENTS)
         if self.wrap is not None:
-            _check_choice("wrap", self.wrap, WRAPS)
-        _check_choice("preset", self.preset, PRESETS)
+            check_choice("wrap", self.wrap, WRAPS)
+        check_choice("preset", self.preset, PRESETS)
         if isinstance(self.kernel, str):
-            _check_choice("kernel", self.kernel, KERNELS)
+            check_choice("kernel", self.kernel, KERNELS)
         elif self.kernel is not None:
             _check_point_spread(self.kernel)
         for name, (low, high) in (_PAPER_LIMITS if self.preset == "paper" else _LIMITS).items():
             if (value := getattr(self, name)) is not None:
                 # 4.0 and NumPy's scalars become Python's own numbers, which can count and go into a report.
-                object.__setattr__(self, name, _checked_number(name, value, low, high))
+                object.__setattr__(self, name, checked_number(name, value, low, high, name in _FRACTIONAL))
         for name, remedy in (("sharpen", "--blur"), ("denoise", "--noise")):
             if getattr(self, name) is not None and (self.preset == "paper" or not self.pretrained):
                 raise SettingsError(
@@ -112,15 +112,14 @@ def output_size(
     return math.floor(rows * factor + 0.5), math.floor(cols * factor + 0.5)
 
 
-def _checked_number(name: str, value: float, low: int, high: int) -> float:
-    is_fractional = name in _FRACTIONAL
+def checked_number(name: str, value: float, low: int, high: int, is_fractional: bool = False) -> float:
     if isinstance(value, Real) and low <= value <= high and (is_fractional or value == int(value)):
         return float(value) if is_fractional else int(value)
     kind = "number" if is_fractional else "whole number"
     raise SettingsError(f"--{name.replace('_', '-')} is {value}; give a {kind} from {low} to {high}")
 
 
-def _check_choice(name: str, value: str, choices: Collection[str]) -> None:
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise SettingsError(f"--{name} is {value!r}; choose from {', '.join(choices)}")
 
@@ -129,5 +128,3 @@ def _check_point_spread(spread: PointSpread) -> None:
     total = sum(map(sum, spread))
     if not (math.isfinite(total) and total > 0):
         raise SettingsError("--kernel must hold finite values with a positive sum")
-    if max(len(spread), len(spread[0])) > MAX_SPREAD_SIDE:
-        raise SettingsError(f"--kernel is {len(spread[0])}x{len(spread)}; crop it to {MAX_SPREAD_SIDE} pixels a side")

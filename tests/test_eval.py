@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from scipy import ndimage
+from skimage.color import rgb2ycbcr
 from skimage.metrics import peak_signal_noise_ratio
 
 from sresolve.cli import main
@@ -177,3 +179,25 @@ def test_bicubic_scores_its_published_figure_on_set5(shared_data):
     # 33.64 dB is what the standard protocol gives, with luma rounded.
     rows = records("--ref", shared_data / "set5", *QUICK)
     assert np.mean([row["psnr"] for row in rows if row["method"] == "bicubic"]) == pytest.approx(33.64, abs=0.005)
+
+
+@pytest.mark.parametrize(("down", "right"), [(0, 1), (-3, 2), (0.5, 0), (-0.5, -0.5)])
+def test_an_offset_is_named(down, right):
+    made = np.asarray(Image.open("made/camera.tif"), float)
+    Image.fromarray(ndimage.shift(made, (down, right), mode="nearest").round().clip(0, 255).astype("u1")).save(
+        "moved.png"
+    )
+    moved, plain = records("--ref", "refs/camera.png", "moved.png", "made/camera.tif")
+    assert (moved["offset"]["down"], moved["offset"]["right"]) == pytest.approx((down, right), abs=0.11)
+    assert plain["offset"] is None
+    assert "moved.png: is offset" in evaluate("--ref", "refs/camera.png", "moved.png").stderr
+
+
+def test_cb_and_cr_are_scored_where_there_is_colour():
+    colour, grey = records("--ref", "refs", "made")
+    original, made = (
+        rgb2ycbcr(np.asarray(Image.open(path)))[2:96, 2:94] for path in ("refs/astronaut.png", "made/astronaut.tif")
+    )
+    wanted = [peak_signal_noise_ratio(original[..., plane], made[..., plane], data_range=255) for plane in (1, 2)]
+    assert [colour["psnr_cb"], colour["psnr_cr"]] == pytest.approx(wanted, abs=1e-3)
+    assert grey["psnr_cb"] is None

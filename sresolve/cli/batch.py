@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sresolve.cli.jobs import describe_job, enlarging_options, publish, side_inputs
+from sresolve.api.options import side_inputs
+from sresolve.cli.jobs import enlarging_options, publish
 from sresolve.cli.options import FILE, POSITIVE, Command, rare_option
 from sresolve.cli.terminal import printable, progress_bar, say
 from sresolve.errors import SettingsError
@@ -47,12 +48,13 @@ def batch(inputs: tuple[Path, ...], out_dir: Path, **options: Any) -> None:
     Examples:
       sresolve batch photos/ --out-dir big/ --recursive --skip-existing
     """
+    from sresolve.api.running import describe_job
     from sresolve.jobs.batch_plan import Batch, create_folders, plan_batch
 
     suffix = options["suffix"]
     if Path(f"name{suffix}").name != f"name{suffix}":
         raise SettingsError(f"--suffix is {suffix!r}; give part of a file name, and the folder with --out-dir")
-    template = describe_job("", "", options)
+    template = replace(describe_job("", "", options), only_enlarges=True)
     flags = {name: options[name] for name in ("recursive", "force", "skip_existing", "report")}
     request = Batch(inputs, out_dir, template, suffix, side_inputs=side_inputs(options), **flags)
     plan = plan_batch(request)
@@ -60,12 +62,13 @@ def batch(inputs: tuple[Path, ...], out_dir: Path, **options: Any) -> None:
         for job in plan.jobs:
             click.echo(f"{printable(job.source)} -> {printable(job.destination)}")
         errors = list(plan.unreadable.values())
-        written = f"{len(plan.jobs)} to write"
+        written, n_large = f"{len(plan.jobs)} to write", 0
     else:
         create_folders(request, plan)
         outcomes = _run(plan.jobs, options)
         errors = [*plan.unreadable.values(), *(outcome.error for outcome in outcomes if outcome.error)]
-        written = f"{sum(not outcome.error for outcome in outcomes)} written"
+        n_large = sum(outcome.was_large_enough for outcome in outcomes)
+        written = f"{sum(not outcome.error for outcome in outcomes) - n_large} written"
         publish(plan.jobs, outcomes, options)
 
     for error in errors:
@@ -73,7 +76,7 @@ def batch(inputs: tuple[Path, ...], out_dir: Path, **options: Any) -> None:
     if not options["quiet"]:
         for message in plan.unsupported:
             say(message)
-        say(_summary(written, len(errors), plan))
+        say(_summary(written, len(errors), n_large, plan))
     if errors:
         raise click.exceptions.Exit(SOME_FAILED)
 
@@ -104,9 +107,10 @@ def _finished(jobs: Sequence[Job], options: Mapping[str, Any]) -> Generator[tupl
     return run_locally(jobs, options["jobs"] or cores, cores, available_memory())
 
 
-def _summary(written: str, n_failed: int, plan: BatchPlan) -> str:
+def _summary(written: str, n_failed: int, n_large: int, plan: BatchPlan) -> str:
     counts = {
         "failed": n_failed,
+        "already large enough": n_large,
         "already there": plan.n_existing,
         "in formats that are not supported": len(plan.unsupported),
         "passed over as not images": plan.n_passed_over,

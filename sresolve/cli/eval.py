@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from sresolve.api.options import build_settings, kernel_file, with_saved_model
 from sresolve.cli import options as shared
 from sresolve.cli.terminal import progress_bar, say
 from sresolve.errors import SettingsError, SresolveError
@@ -79,7 +81,7 @@ def evaluate(
     steps = plan(ref, candidates, suffix=options["suffix"], recursive=options["recursive"])
     if report:
         reports.check_report_format(report)
-        inputs = [*(path for step in steps for path in step.files), options["model"], shared.kernel_file(options)]
+        inputs = [*(path for step in steps for path in step.files), options["model"], kernel_file(options)]
         check_destination(report, force=options["force"], inputs=filter(None, inputs))
 
     records = []
@@ -92,6 +94,10 @@ def evaluate(
     click.echo(reports.as_json(records) if options["print_json"] else reports.as_table(records), nl=False)
     if report:
         reports.write_report(report, records, force=options["force"])
+    for record in records:
+        if record.offset and not options["quiet"]:
+            down, right, gain = astuple(record.offset)
+            say(f"{record.file}: is offset {right:g} px right, {down:g} px down; aligned, it gains {gain:.1f} dB")
     problems = [record.error for record in records if record.error]
     problems += [line for record in records for line in shortfalls(record, options["min_psnr"], options["min_ssim"])]
     for problem in problems:
@@ -123,13 +129,13 @@ def _evaluation(options: Mapping[str, Any]) -> Evaluation:
     methods = dict.fromkeys(options["methods"] or ([None] if options["model"] else METHODS))
     contenders = []
     for method in methods:
-        model, implied = shared.with_saved_model({**told, "method": method})
-        contenders.append(shared.build_settings(implied))
+        model, implied = with_saved_model({**told, "method": method})
+        contenders.append(build_settings(implied))
     scale = implied["scale"] or 2
     return Evaluation(
         scale,
         Convention(options["channel"], scale if options["shave"] is None else options["shave"]),
-        shared.build_settings(options),
+        build_settings(options),
         contenders,
         model,
         options["frame"],

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from sresolve.api.options import build_file_options, build_settings
 from sresolve.cli import options as shared
 from sresolve.cli.terminal import printable
 
@@ -29,7 +30,7 @@ def inspect(source: str, as_json: bool, **options: Any) -> None:
     """
     from sresolve.jobs.inspect import inspect_file
 
-    facts = inspect_file(source, shared.build_settings(options), shared.build_file_options(options))
+    facts = inspect_file(source, build_settings(options), build_file_options(options))
     click.echo(json.dumps(facts, indent=2) if as_json else "\n".join(_lines(facts)))
 
 

@@ -1,24 +1,16 @@
-"""Options that several commands share, and the values built from them.
-
-An option that the user leaves out is `None`, so that what was typed can be told from a default.
-"""
+"""Options that several commands share. One that the user leaves out is `None`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import fields
+from collections.abc import Callable
 from functools import partial, reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from sresolve.errors import SettingsError
-from sresolve.files.formats import DEPTHS, MAX_PIXELS, WRITABLE, FileOptions
+from sresolve.files.formats import DEPTHS, MAX_PIXELS, WRITABLE
 from sresolve.settings import CONTENTS, DEFAULT_DENOISE, DEFAULT_SHARPEN, KERNELS, MAX_SCALE, METHODS, PRESETS, Settings
-
-if TYPE_CHECKING:
-    from sresolve.core.model import Model
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -67,15 +59,7 @@ def _show_all(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
 
 
 def _parse_dpi(text: str) -> float | str:
-    if text != "keep" and not 1 <= float(text) <= 10**6:
-        raise ValueError("give a number from 1 to 1000000, or keep.")
     return text if text == "keep" else float(text)
-
-
-def _parse_colour(text: str) -> tuple[int, ...]:
-    from PIL import ImageColor
-
-    return tuple(min(level, 255) for level in ImageColor.getrgb(text)[:3])
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -91,7 +75,7 @@ method_option = click.option(
     "--method",
     type=click.Choice(tuple(METHODS)),
     metavar="NAME",
-    help=f"{', '.join(METHODS)} (default {Settings.method}).",
+    help=f"Learn by {', '.join(METHODS)} (default {Settings.method}).",
 )
 preset_option = click.option(
     "--preset", type=click.Choice(PRESETS), metavar="NAME", help=f"{', '.join(PRESETS)} (default {Settings.preset})."
@@ -111,15 +95,21 @@ tuning_options = together(
     ),
     threads_option,
 )
-content_option = click.option("--content", type=click.Choice(CONTENTS), metavar="KIND", help=f"{', '.join(CONTENTS)}.")
+content_option = click.option(
+    "--content",
+    type=click.Choice(CONTENTS),
+    metavar="KIND",
+    help="Treat as picture, data, labels or pixel-art (default auto).",
+)
 restoring_options = together(
     content_option,
     click.option(
-        "--sharpen", type=float, metavar="0..1", help=f"Share of the found blur to undo (default {DEFAULT_SHARPEN})."
+        "--sharpen",
+        type=float,
+        metavar="0..1",
+        help=f"Raise it if the picture is out of focus (default {DEFAULT_SHARPEN}).",
     ),
-    click.option(
-        "--denoise", type=float, metavar="0..1", help=f"Share of the noise to remove (default {DEFAULT_DENOISE})."
-    ),
+    click.option("--denoise", type=float, metavar="0..1", help=f"Lower it to keep grain (default {DEFAULT_DENOISE})."),
 )
 degradation_options = together(
     rare_option(
@@ -147,21 +137,18 @@ max_pixels_option = rare_option(
 file_options = together(
     rare_option(
         "--format",
-        type=click.Choice((*WRITABLE, "jpg", "tif"), case_sensitive=False),
-        callback=lambda ctx, param, name: {"jpg": "jpeg", "tif": "tiff"}.get(name, name),
         metavar="NAME",
         help=f"Write {', '.join(WRITABLE)}, whatever the extension.",
     ),
     rare_option(
         "--quality",
-        type=click.IntRange(1, 100),
+        type=int,
         metavar="Q",
         help="Of JPEG (default 95), AVIF (90), WebP or JXL (lossless).",
     ),
     rare_option("--depth", type=click.Choice(tuple(DEPTHS)), help="Convert the samples (default as the input)."),
     rare_option(
         "--background",
-        type=_parse_colour,
         metavar="COLOUR",
         help="Flatten transparency onto a colour, such as white or '#336699'.",
     ),
@@ -177,46 +164,3 @@ model_option = rare_option("--model", type=FILE, metavar="FILE", help="Use a sav
 report_option = rare_option("--report", type=FILE, metavar="FILE", help="Write a report: .json, .csv or .html.")
 force_option = click.option("--force", is_flag=True, help="Replace files that exist. Never an input.")
 quiet_option = rare_option("--quiet", "-q", is_flag=True, help="Print nothing but results and errors.")
-
-
-def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of `Settings` that the user typed, with a --kernel file already read."""
-    given = _given(Settings, options)
-    if (path := kernel_file(options)) is not None:
-        from sresolve.files.kernels import read_kernel
-
-        given["kernel"] = read_kernel(path)
-    return given
-
-
-def with_saved_model(options: Mapping[str, Any]) -> tuple[Model | None, Mapping[str, Any]]:
-    """The model that --model names, if any, and the options as it leaves them."""
-    if not options["model"]:
-        return None, options
-    from sresolve.files.models.archive import read_model
-    from sresolve.jobs.saved_model import under_model
-
-    model = read_model(options["model"])
-    return model, under_model(model, options)
-
-
-def build_settings(options: Mapping[str, Any]) -> Settings:
-    """`Settings` from a command's keyword arguments; those that are not settings are ignored."""
-    return Settings(**given_settings(options))
-
-
-def build_file_options(options: Mapping[str, Any]) -> FileOptions:
-    return FileOptions(**_given(FileOptions, options))
-
-
-def kernel_file(options: Mapping[str, Any]) -> Path | None:
-    kernel = options.get("kernel")
-    if kernel is None or kernel in KERNELS:
-        return None
-    if not Path(kernel).exists():
-        raise SettingsError(f"--kernel is {kernel!r}; give a file that exists, or one of {', '.join(KERNELS)}")
-    return Path(kernel)
-
-
-def _given(kind: type[Settings | FileOptions], options: Mapping[str, Any]) -> dict[str, Any]:
-    return {field.name: options[field.name] for field in fields(kind) if options.get(field.name) is not None}

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import sys
+import time
+from dataclasses import replace
 from typing import Any
 
 import click
 
-from sresolve.cli.jobs import describe_job, enlarging_options, publish, side_inputs
+from sresolve.cli.jobs import enlarging_options, publish
 from sresolve.cli.options import FILE, FILE_OR_STREAM, Command, rare_option
-from sresolve.cli.terminal import progress_bar
+from sresolve.cli.terminal import progress_bar, say
 from sresolve.errors import SettingsError
-from sresolve.files.atomic import STDIO, check_destinations, name_of
+from sresolve.files.atomic import STDIO, name_of
 
 
 @click.command(cls=Command)
@@ -28,14 +30,17 @@ def upscale(source: str, destination: str, **options: Any) -> None:
       sresolve upscale photo.jpg big.png
       sresolve upscale scan.tif big.tif --width 4000 --preset best
     """
-    from sresolve.jobs.upscale import upscale_file
+    started = time.perf_counter()
+    from sresolve.api.running import describe_job, run_checked
 
     job = describe_job(source, destination, options)
     if destination == STDIO and sys.stdout.isatty():
         raise SettingsError("stdout: is a terminal; redirect it, or name a file")
-    outputs = [path for path in (destination, options["report"], options["save_model"]) if path is not None]
-    check_destinations(outputs, force=options["force"], inputs=[source, *side_inputs(options)])
-
+    is_watched = sys.stderr.isatty() and not options["quiet"]
     with progress_bar(name_of(source), options["quiet"]) as progress:
-        outcome = upscale_file(job, progress)
+        outcome = run_checked(replace(job, recorded=job.recorded or is_watched), options, progress)
     publish([job], [outcome], options)
+    if is_watched and outcome.record:
+        from sresolve.reports.sentence import sentence
+
+        say(sentence(replace(outcome.record, seconds={"all": time.perf_counter() - started})))

@@ -15,6 +15,8 @@ from sresolve.core.training.self_training import Taught
 from sresolve.core.training.validation import Verdict
 from sresolve.settings import KERNELS
 
+_LEAST_HELP_DB = 0.02
+
 
 @dataclass(frozen=True)
 class DegradationSummary:
@@ -51,6 +53,8 @@ class Findings:
     validation: Sequence[Verdict] = ()
     estimated_gain_db: float | None = None  # over bicubic, on held-out blocks
     note: str | None = None
+    undone: DegradationSummary | None = None  # the part of `degradation` that the model undoes
+    added_db: float | None = None  # by self-training, on held-out blocks
 
     @classmethod
     def of(cls, model: Model, taught: Taught | None, task: Task, n_colours: int) -> Findings:
@@ -63,6 +67,8 @@ class Findings:
             validation=list(taught.verdicts) if taught else [],
             estimated_gain_db=round(taught.gain_db, 2) if taught and taught.gain_db is not None else None,
             note=_note(taught),
+            undone=DegradationSummary.of(model.undone, task.enlargement, n_colours),
+            added_db=round(taught.added_db, 2) if taught else None,
         )
 
     @classmethod
@@ -74,6 +80,26 @@ class Findings:
             stages=0,
             note="it was enlarged with no model",
         )
+
+
+@dataclass(frozen=True)
+class PairFindings:
+    """What a model from real pairs gains on those that it did not learn from."""
+
+    used: int
+    held_out: int
+    over_bicubic_db: float
+    over_no_model_db: float
+
+    @property
+    def helps(self) -> bool:
+        return min(self.over_bicubic_db, self.over_no_model_db) > _LEAST_HELP_DB
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingFindings(Findings):
+    pairs: PairFindings | None = None
+    left_out: Sequence[str] = ()  # a message for each file
 
 
 def _note(taught: Taught | None) -> str | None:

@@ -78,6 +78,7 @@ class BackProjection(Enum):
     NEVER = auto()
     DEEP_PICTURES = auto()  # those of over 8 bits, which need it to keep their faintest detail
     ALWAYS = auto()
+    UNKNOWN_KERNEL = auto()  # for a model from real pairs: not even data can be held to the input
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from sresolve.core.arrays import Array, Size
+from sresolve.core.diagnosis.crops import Crop
 from sresolve.core.diagnosis.diagnose import diagnose, survey
-from sresolve.core.findings import Findings
+from sresolve.core.findings import Findings, PairFindings, TrainingFindings
 from sresolve.core.imaging.raster import Raster
 from sresolve.core.measurements.channels import Channels
 from sresolve.core.measurements.labels import render_labels
@@ -18,7 +21,10 @@ from sresolve.core.network.layers import WeightLoader
 from sresolve.core.presets import Task, choose_examination, choose_frames, choose_recipe
 from sresolve.core.rendering.frame import render_frames
 from sresolve.core.rendering.pixel_art import render_pixel_art
-from sresolve.core.training.fitting import fit_model
+from sresolve.core.training.fitting import fit_model, originals_of
+from sresolve.core.training.recipe import Recipe
+from sresolve.core.training.self_training import Taught
+from sresolve.core.training.trial import held_out_gains
 from sresolve.settings import Settings
 
 WITHOUT_MODEL = {"labels": render_labels, "pixel-art": render_pixel_art}
@@ -43,6 +49,26 @@ def learn(
         recipe = choose_recipe(settings, diagnosis, task)
         model, taught = fit_model(crops, diagnosis, recipe, load)
     return model, Findings.of(model, taught, task, diagnosis.content.n_colours)
+
+
+def learn_from_pairs(
+    crops: Sequence[Crop], task: Task, settings: Settings, load: WeightLoader
+) -> tuple[Model, TrainingFindings]:
+    """From crops that come with their truth. The held-out ones are also enlarged as they would be with no model."""
+
+    def fit(crops: Sequence[Crop], task: Task, settings: Settings) -> tuple[Model, Taught, Recipe]:
+        diagnosis = diagnose(crops, choose_examination(settings, task), load)
+        recipe = choose_recipe(settings, diagnosis, task)
+        return *fit_model(crops, diagnosis, recipe, load), recipe
+
+    model, taught, recipe = fit(crops, task, settings)
+    alone = replace(task, is_collection=False, has_pairs=False)
+    originals = originals_of(crops, recipe.steps[0].lesson, with_chroma=False)
+    gains = held_out_gains(crops, originals, taught.trial, lambda own: fit(own, alone, settings)[0])
+    pairs = PairFindings(
+        len({crop.file_index for crop in crops}), len(gains), *np.mean(gains, axis=0).round(2).tolist()
+    )
+    return model, TrainingFindings(**vars(Findings.of(model, taught, task, len(crops[0].planes))), pairs=pairs)
 
 
 def enlarge(

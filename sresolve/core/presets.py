@@ -11,7 +11,7 @@ from typing import cast
 from sresolve.core.diagnosis.blocks import block_side
 from sresolve.core.diagnosis.diagnose import Diagnosis, Examination
 from sresolve.core.diagnosis.kind import find_kind
-from sresolve.core.efforts import ON_A_NETWORK, PAPER, UNAIDED, Effort
+from sresolve.core.efforts import ON_A_NETWORK, ON_REAL_PAIRS, PAPER, UNAIDED, Effort
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.imaging.raster import Kind, Raster
@@ -25,6 +25,7 @@ from sresolve.core.training.recipe import (
     Lesson,
     Pairing,
     PixelPatches,
+    RealPairing,
     Recipe,
     Round,
     StepRecipe,
@@ -46,6 +47,7 @@ class Task:
     enlargement: float  # output pixels to an input pixel
     kind: Kind = "picture"
     is_collection: bool = False  # a model that many pictures will share
+    has_pairs: bool = False  # whose crops come with what they should become
 
     @property
     def scale(self) -> int:
@@ -127,6 +129,9 @@ def choose_recipe(settings: Settings, diagnosis: Diagnosis, task: Task) -> Recip
             chroma_network = "small"
         if (is_fast or not is_crisp) and not _is_beyond_the_networks(undone.kernel):
             back_projection = BackProjection.DEEP_PICTURES
+    if task.has_pairs:
+        steps, back_projection = [_on_real_pairs(steps[0], settings, diagnosis, task)], BackProjection.UNKNOWN_KERNEL
+        chroma = Chroma.GUIDED if chroma is Chroma.EACH_PLANE and not chroma_network else chroma
     if diagnosis.degradation.kernel.spread is not None:  # a measured kernel need not look the same from every side
         steps = [replace(step, n_network_turns=1, n_correction_turns=1) for step in steps]
     return Recipe(
@@ -137,7 +142,7 @@ def choose_recipe(settings: Settings, diagnosis: Diagnosis, task: Task) -> Recip
         undone=undone,
         briefing=briefing,
         steps=tuple(steps),
-        trains_on_chroma=chroma is Chroma.EACH_PLANE,
+        trains_on_chroma=chroma is Chroma.EACH_PLANE and not task.has_pairs,
         chroma=chroma,
         chroma_network=chroma_network,
         back_projection=back_projection,
@@ -171,10 +176,10 @@ def _share_of_noise(settings: Settings, task: Task) -> float:
 
 def _paper_step(settings: Settings, diagnosis: Diagnosis, task: Task) -> StepRecipe:
     effort = _with_options(PAPER, settings)
-    tuned = _round(effort, settings, task.scale, _FEWEST_SAMPLES_PER_MIXTURE)
-    pairing = replace(tuned.pairing, variants=(Variant(),), pattern_generic_share=None)
+    tuned = _cascade(effort, settings, _FEWEST_SAMPLES_PER_MIXTURE)
+    pairing = replace(_pairing(effort, task.scale), variants=(Variant(),))
     fitter = pkgutil.resolve_name(METHODS[settings.method].paper)
-    cascade = replace(tuned.cascade, patches=DerivativePatches(effort.patch_size), fitter=fitter)
+    cascade = replace(tuned, patches=DerivativePatches(effort.patch_size), fitter=fitter, pattern_generic_share=None)
     lesson = _lesson(diagnosis, task.scale, [Round(pairing, cascade)])
     return StepRecipe(network=None, n_network_turns=1, lesson=lesson, n_correction_turns=1)
 
@@ -222,6 +227,15 @@ def _network_step(settings: Settings, diagnosis: Diagnosis, is_crisp: bool, task
     return StepRecipe(network=network, n_network_turns=n_turns, lesson=lesson, n_correction_turns=1)
 
 
+def _on_real_pairs(step: StepRecipe, settings: Settings, diagnosis: Diagnosis, task: Task) -> StepRecipe:
+    """One step, from the same first enlargement as without them."""
+    cascade = step.lesson.rounds[-1].cascade
+    if settings.preset != "paper":
+        cascade = replace(_final_round(ON_REAL_PAIRS, settings, task.scale).cascade, pattern_generic_share=None)
+    lesson = _lesson(diagnosis, task.scale, [Round(RealPairing(ON_REAL_PAIRS.pair_pixels), cascade)])
+    return replace(step, lesson=lesson, n_correction_turns=1)
+
+
 def _is_beyond_the_networks(kernel: Kernel) -> bool:
     return kernel != nearest_trained_kernel(kernel)
 
@@ -254,17 +268,22 @@ def _final_round(effort: Effort, settings: Settings, scale: int) -> Round:
 
 
 def _round(effort: Effort, settings: Settings, scale: int, min_samples_per_mixture: int) -> Round:
-    # Restraint alone holds a pattern in check, unless the first stage is free of it.
-    needs_refit = effort.restraint.n_free > 0 and effort.generic_share < _PATTERN_GENERIC_SHARE
-    pairing = Pairing(
+    return Round(_pairing(effort, scale), _cascade(effort, settings, min_samples_per_mixture))
+
+
+def _pairing(effort: Effort, scale: int) -> Pairing:
+    return Pairing(
         variants=reduced_variants(scale, effort.rescales),
         max_pixels=effort.pair_pixels,
         max_pixel_ratio=effort.pair_pixel_ratio,
         magnified_share=effort.magnified_share,
-        generic_share=effort.generic_share,
-        pattern_generic_share=_PATTERN_GENERIC_SHARE if needs_refit else None,
     )
-    cascade = Cascade(
+
+
+def _cascade(effort: Effort, settings: Settings, min_samples_per_mixture: int) -> Cascade:
+    # Restraint alone holds a pattern in check, unless the first stage is free of it.
+    needs_refit = effort.restraint.n_free > 0 and effort.generic_share < _PATTERN_GENERIC_SHARE
+    return Cascade(
         n_stages=effort.n_stages,
         patches=PixelPatches(effort.patch_size, effort.overlap),
         n_samples=effort.n_samples,
@@ -273,8 +292,9 @@ def _round(effort: Effort, settings: Settings, scale: int, min_samples_per_mixtu
         size=effort.size,
         validation=effort.validation,
         restraint=effort.restraint,
+        generic_share=effort.generic_share,
+        pattern_generic_share=_PATTERN_GENERIC_SHARE if needs_refit else None,
     )
-    return Round(pairing, cascade)
 
 
 def _lesson(diagnosis: Diagnosis, scale: int, rounds: list[Round]) -> Lesson:

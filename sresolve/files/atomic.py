@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 import shutil
 import stat
@@ -114,7 +115,8 @@ def _linked(existing: Path, new: Path) -> bool:
     try:
         new.hardlink_to(existing)
     except OSError:
-        if new.exists():
+        # A job that is run again, because its worker died, may meet its own result.
+        if new.exists() and not filecmp.cmp(existing, new, shallow=False):
             raise FileExistsError from None
         return False
     return True

@@ -5,10 +5,20 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+from sresolve.errors import SettingsError
+from sresolve.settings import check_choice, checked_number
 
 MAX_PIXELS = 10**9
 SIGNATURE_BYTES = 132  # DICOM's mark comes after 128
+_WHOLE_NUMBERS = {
+    "width": (1, 2**32),
+    "height": (1, 2**32),
+    "quality": (1, 100),
+    "frame": (0, 2**32),
+    "max_pixels": (1, 2**63),
+}
 DEPTHS = {"8": "uint8", "16": "uint16", "float": "float32"}
 
 
@@ -131,3 +141,32 @@ class FileOptions:
     nodata: float | None = None
     strip: bool = False
     max_pixels: int = MAX_PIXELS
+
+    def __post_init__(self) -> None:
+        """A value may come in any of the forms that people give."""
+        for name, value in vars(self).copy().items():
+            if value is not None:
+                object.__setattr__(self, name, _checked(name, value))
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name in _WHOLE_NUMBERS:
+        return checked_number(name, value, *_WHOLE_NUMBERS[name])
+    if name == "dpi" and value != "keep":
+        return checked_number(name, value, 1, 10**6, is_fractional=True)
+    if name == "format":
+        value = getattr(format_of_name(f"name.{value}"), "name", value)
+        check_choice(name, value, WRITABLE)
+    if name == "depth":
+        check_choice(name, value := str(value), DEPTHS)
+    return _colour(value) if name == "background" else value
+
+
+def _colour(value: Any) -> tuple[int, ...]:
+    from PIL import ImageColor
+
+    try:
+        levels = ImageColor.getrgb(value if isinstance(value, str) else "rgb({}, {}, {})".format(*value))
+    except (ValueError, TypeError, IndexError) as error:
+        raise SettingsError(f"--background is {value!r}; give a colour such as white or '#336699'") from error
+    return tuple(min(level, 255) for level in levels[:3])

@@ -62,6 +62,6 @@ def run_on_cluster(jobs: Sequence[Job], address: str, at_once: int | None) -> Ge
 
 def _portable(job: Job) -> Job:
     """A worker has another working folder, and runs one job on each of its threads."""
-    paths = {name: getattr(job, name) for name in ("source", "destination", "model", "save_model", "reference")}
+    paths = {name: getattr(job, name) for name in ("source", "destination", "save_model", "reference")}
     absolute: dict[str, Any] = {name: Path(path).absolute() for name, path in paths.items() if path}
     return replace(job, settings=replace(job.settings, threads=job.settings.threads or 1), **absolute)

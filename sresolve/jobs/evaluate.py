@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from sresolve.core.imaging.raster import Raster
 from sresolve.core.metrics.convention import Convention
+from sresolve.core.metrics.offset import find_misalignment
 from sresolve.core.parallel import run
 from sresolve.errors import SresolveError
 from sresolve.files.formats import MAX_PIXELS
@@ -60,7 +61,8 @@ class Evaluation:
         sizes = [frame.size for frame in frames]
         reference = fit_reference(str(original), originals, str(candidate), sizes, self.scale, self.convention)
         pictures = make_preview(frames[0], None, reference.frames[0]) if preview else None
-        return with_scores(Record(str(candidate), output_size=sizes[0], preview=pictures), reference, frames)
+        record = with_scores(Record(str(candidate), output_size=sizes[0], preview=pictures), reference, frames)
+        return replace(record, offset=find_misalignment(reference.frames[0], frames[0]))
 
     def _experiment(self, original: Path, n_previews: int) -> Iterator[Record]:
         # Scoring alone need not wait for the pipeline's imports.

@@ -12,6 +12,7 @@ from sresolve.settings import Settings
 
 if TYPE_CHECKING:  # scoring alone need not wait for the pipeline's imports
     from sresolve.core.findings import Findings
+    from sresolve.core.metrics.offset import Misalignment
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Record:
     seconds: Mapping[str, float] = field(default_factory=dict)  # by stage; the stages do not overlap
     error: str | None = None
     preview: Preview | None = None
+    offset: Misalignment | None = None
+    notes: tuple[str, ...] = ()  # what the output could not keep
 
     @property
     def total_seconds(self) -> float | None:

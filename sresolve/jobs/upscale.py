@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,12 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sresolve.core.arrays import Size
+from sresolve.core.model import Model
 from sresolve.core.parallel import workers
 from sresolve.errors import SresolveError
 from sresolve.files.atomic import Location, name_of
 from sresolve.files.formats import FileOptions, Format, rewritable
 from sresolve.files.images import OpenedImage, open_image, read_image
-from sresolve.files.models.archive import read_model, write_model
+from sresolve.files.models.archive import write_model
 from sresolve.files.output import Draft, check_header, draft_output, named_format, write_image
 from sresolve.jobs.enlarging import enlarge_frames
 from sresolve.settings import Settings, output_size
@@ -33,13 +35,18 @@ class Job:
     destination: Location
     settings: Settings
     options: FileOptions
-    model: Path | None = None
+    model: Model | None = None
     save_model: Path | None = None
     reference: Path | None = None
     recorded: bool = False  # whether a report wants a record of it
     preview: bool = False  # and pictures in that record
     force: bool = False  # whether it may replace a destination that exists by the time it is written
     replaces_model: bool = False
+    only_enlarges: bool = False  # whether it passes over a picture that has the wanted width or height already
+
+
+class _LargeEnough(SresolveError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,8 @@ class Outcome:
 
     notes: tuple[str, ...] = ()  # for the user: what the output could not keep
     record: Record | None = None
-    error: str | None = None  # only from `attempt`
+    error: str | None = None  # only from `attempt`, as is the next
+    was_large_enough: bool = False
 
 
 def plan(job: Job) -> tuple[OpenedImage, list[Size], Format]:
@@ -57,15 +65,17 @@ def plan(job: Job) -> tuple[OpenedImage, list[Size], Format]:
     named = named_format(job.destination, options)
     source = open_image(job.source, options.frame)
     target = named or rewritable(source.format)
+    rows, cols = source.frames[0].size
+    if job.only_enlarges and (cols >= (options.width or math.inf) or rows >= (options.height or math.inf)):
+        raise _LargeEnough
     with _named(source.name):
         sizes = [output_size(frame.size, options.scale, options.width, options.height) for frame in source.frames]
     check_header(source, sizes, target, options)
     return source, sizes, target
 
 
-def upscale_file(job: Job, progress: Callable[[float], None] | None = None) -> Outcome:
+def run_job(job: Job, progress: Callable[[float], None] | None = None) -> Outcome:
     started = time.perf_counter()
-    model = read_model(job.model) if job.model else None
     source, sizes, target = plan(job)
     name = source.name
     draft = draft_output(name, source.decode(job.options.max_pixels, job.options.nodata), sizes, target, job.options)
@@ -75,7 +85,12 @@ def upscale_file(job: Job, progress: Callable[[float], None] | None = None) -> O
 
     with _named(name):
         enlargement = enlarge_frames(
-            draft.picture.frames, sizes, job.settings, model=model, keeps_model=bool(job.save_model), progress=progress
+            draft.picture.frames,
+            sizes,
+            job.settings,
+            model=job.model,
+            keeps_model=bool(job.save_model),
+            progress=progress,
         )
 
     started = time.perf_counter()
@@ -109,9 +124,11 @@ def upscale_file(job: Job, progress: Callable[[float], None] | None = None) -> O
 
 
 def attempt(job: Job) -> Outcome:
-    """`upscale_file` for a batch, where no failure of one file may stop the others."""
+    """`run_job` for a batch, where no failure of one file may stop the others."""
     try:
-        return upscale_file(job)
+        return run_job(job)
+    except _LargeEnough:
+        return Outcome(was_large_enough=True)
     except SresolveError as error:
         return failure(job, str(error))
     except MemoryError:

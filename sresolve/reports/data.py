@@ -12,6 +12,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sresolve.core.arrays import Size
+from sresolve.core.metrics.convention import Scores
 from sresolve.jobs.records import Record
 
 # What a spreadsheet would run as a formula, or turn into a number or a date.
@@ -42,7 +43,7 @@ def fields(record: Record) -> dict[str, Any]:
     return {
         "file": record.file,
         "method": record.method,
-        **(asdict(record.scores) if record.scores else dict.fromkeys(("psnr", "ssim", "vsnr"))),
+        **(asdict(record.scores) if record.scores else dict.fromkeys(Scores.__dataclass_fields__)),
         "bicubic": asdict(record.bicubic) if record.bicubic else None,
         "convention": asdict(record.convention) if record.convention else None,
         "reference": record.reference,
@@ -52,6 +53,8 @@ def fields(record: Record) -> dict[str, Any]:
         "seconds": {**record.seconds, "total": record.total_seconds} if record.seconds else None,
         "settings": settings,
         "findings": asdict(record.findings) if record.findings else {},
+        "offset": asdict(record.offset) if record.offset else None,
+        "notes": list(record.notes),
         "error": record.error,
     }
 

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from sresolve.core.arrays import Size
 from sresolve.jobs.previews import ERROR_COLOURS, WORST_ERROR
 from sresolve.jobs.records import Record
 from sresolve.reports.data import fields, flattened
+from sresolve.reports.sentence import dimensions, sentence
 from sresolve.reports.table import COLUMNS, Column, convention_notes, filled_columns, means
 
 MAX_ROWS = 2000
@@ -18,8 +18,8 @@ MAX_ROWS = 2000
 _COLUMNS = (
     *COLUMNS,
     Column("gain, estimated", lambda record: record.findings.estimated_gain_db if record.findings else None, "+.2f"),
-    Column("size", lambda record: _dimensions(record.output_size) if record.output_size else None),
-    Column("degradation", lambda record: _sentence(asdict(record.findings.degradation)) if record.findings else None),
+    Column("size", lambda record: dimensions(record.output_size) if record.output_size else None),
+    Column("degradation", lambda record: _listed(asdict(record.findings.degradation)) if record.findings else None),
     Column("error", lambda record: record.error),
 )
 
@@ -34,7 +34,7 @@ def as_html(records: Sequence[Record]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(data_url=_data_url, dimensions=_dimensions, facts=_facts)
+    environment.filters.update(data_url=_data_url, sentence=sentence, facts=_facts)
     failures_first = sorted(records, key=lambda record: record.error is None)
     shown = [record for record in records if record.preview]
     return environment.get_template("report.html").render(
@@ -59,28 +59,26 @@ def _score_rows(record: Record) -> list[Record]:
 def _facts(record: Record) -> dict[str, str]:
     findings = fields(record)["findings"]
     degradation, trials = findings.pop("degradation", {}), findings.pop("validation", ())
+    undone = findings.pop("undone", None) or {}
     facts = {
-        "degradation": _sentence(degradation),
-        "findings": _sentence(findings),
-        **{f"validation {number}": _sentence(trial) for number, trial in enumerate(trials, 1)},
-        "settings": _sentence(fields(record)["settings"] or {}),
-        "seconds": _sentence(record.seconds),
+        "degradation": _listed(degradation),
+        "undone": _listed(undone),
+        "findings": _listed(findings),
+        **{f"validation {number}": _listed(trial) for number, trial in enumerate(trials, 1)},
+        "settings": _listed(fields(record)["settings"] or {}),
+        "seconds": _listed(record.seconds),
         "output": record.output or "",
         "reference": record.reference or "",
     }
     return {name: text for name, text in facts.items() if text}
 
 
-def _sentence(values: Mapping[str, Any]) -> str:
+def _listed(values: Mapping[str, Any]) -> str:
     return ", ".join(
         f"{name.replace('_', ' ')}: {round(value, 2) if isinstance(value, float) else value}"
         for name, value in flattened(values)
         if value not in (None, "")
     )
-
-
-def _dimensions(size: Size) -> str:
-    return f"{size[1]}x{size[0]}"
 
 
 def _data_url(webp: bytes) -> str:

@@ -25,6 +25,10 @@ class Column:
         return "-" if value is None or math.isnan(value) else format(value, self.number_format or "")
 
 
+def _defined(score: float) -> float | None:
+    return None if math.isnan(score) else score
+
+
 COLUMNS = (
     Column("file", lambda record: record.file),
     Column("method", lambda record: record.method),
@@ -32,6 +36,8 @@ COLUMNS = (
     Column("gain (dB)", lambda record: record.gain, "+.2f"),
     Column("SSIM", lambda record: record.scores.ssim if record.scores else None, ".4f"),
     Column("VSNR (dB)", lambda record: record.scores.vsnr if record.scores else None, ".2f"),
+    Column("Cb (dB)", lambda record: _defined(record.scores.psnr_cb) if record.scores else None, ".2f"),
+    Column("Cr (dB)", lambda record: _defined(record.scores.psnr_cr) if record.scores else None, ".2f"),
     Column("time (s)", lambda record: record.total_seconds, ".2f"),
 )
 

@@ -241,3 +241,11 @@ def test_eval_and_train_find_the_images_that_batch_finds(run, thumbnail):
     assert run(f"train in --output m.npz --recursive {QUICK}").exit_code == 0
     scored = json.loads(run("eval --ref in --recursive --json --model m.npz").stdout)
     assert {record["file"] for record in scored} == {"in/bare", "in/sub/b.png"}
+
+
+def test_files_that_are_already_as_wide_are_passed_over_and_counted(run, thumbnail):
+    for width in (24, 40, 60):
+        thumbnail(f"in/{width}.png", size=(width, 16))
+    result = run(f"batch in --out-dir out --width 40 {QUICK}")
+    assert (result.exit_code, files_in("out")) == (0, ["24.png"])
+    assert result.stderr == "sresolve: 1 written, 2 already large enough\n"

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -231,3 +232,15 @@ def test_a_closed_or_full_stream_gives_no_traceback(line, exit_code):
     command = f"'{sys.executable}' -c 'from sresolve.cli import main; main()' {line}"
     done = subprocess.run(command, shell=True, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr.count("\n")) == (exit_code, int(exit_code == 1))
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a terminal")
+def test_on_a_terminal_the_last_line_says_what_was_done(start, thumbnail):
+    thumbnail("in.jpg", size=(64, 48), quality=60)
+    screen, terminal = os.openpty()
+    assert start("sresolve.cli upscale in.jpg out.png", stderr=terminal).wait(120) == 0
+    last = os.read(screen, 1 << 16).decode().splitlines()[-1]
+    os.close(screen), os.close(terminal)
+    assert re.fullmatch(
+        r"sresolve: 64x48 to 128x96 as a picture; undid .*JPEG of quality 60.*; self-training .*; \S+ s", last
+    )

@@ -13,7 +13,8 @@ from PIL import Image, ImageCms, ImageOps, ImageSequence
 from sresolve.errors import SresolveError
 from sresolve.files.formats import FileOptions
 from sresolve.files.images import read_image
-from sresolve.jobs.upscale import Job, upscale_file
+from sresolve.files.models.archive import read_model
+from sresolve.jobs.upscale import Job, run_job
 from sresolve.settings import Settings
 
 FOLDER = Path(os.environ.get("SRESOLVE_DATA", ""), "formats").resolve()
@@ -90,8 +91,8 @@ def model(shared_data, sample_images, tmp_path_factory):
     """One self-training serves all the larger files, which keeps this quick. The others get the defaults."""
     folder = tmp_path_factory.mktemp("model")
     settings = Settings(preset="fast", kernel="bicubic", blur=0, noise=0)
-    upscale_file(Job(sample_images / "cat.png", folder / "cat.png", settings, FileOptions(), None, folder / "m.npz"))
-    return folder / "m.npz"
+    run_job(Job(sample_images / "cat.png", folder / "cat.png", settings, FileOptions(), None, folder / "m.npz"))
+    return read_model(folder / "m.npz")
 
 
 @pytest.mark.usefixtures("shared_data")
@@ -113,7 +114,7 @@ def test_is_read_and_upscaled_as_another_decoder_sees_it(name, model):
         assert np.abs(seen(frame.pixels, white, frame.space == "cmyk") - wanted).max() <= tolerance
 
     output = Path("out" + path.suffix.replace("mpo", "jpg"))
-    upscale_file(Job(path, output, Settings(), FileOptions(), model if expected[0][0].size > 130 * 130 else None))
+    run_job(Job(path, output, Settings(), FileOptions(), model if expected[0][0].size > 130 * 130 else None))
     for result, wanted in zip(oracle(output), expected, strict=True):
         rows, cols = wanted.shape[1:]
         assert result[0].shape == (2 * rows, 2 * cols)

@@ -25,6 +25,7 @@ class Crop:
     corner: Size  # in its frame
     jpeg: JpegDamage | None  # as its file states
     file_index: int
+    truth: Floats | None = None  # the luma that it should become, from a real pair
 
     @property
     def n_pixels(self) -> int:

@@ -17,7 +17,7 @@ from sresolve.core.imaging.kernel import Kernel
 from sresolve.core.imaging.tiles import Tile, cut, grown
 from sresolve.core.measurements.bands import Band, Range
 from sresolve.core.measurements.conservation import Overlap, conserve, local_bounds, round_keeping_sums
-from sresolve.core.model import Model
+from sresolve.core.model import BackProjection, Model
 from sresolve.core.rendering.back_projection import back_project
 from sresolve.core.rendering.faint_detail import keep_faint_detail
 from sresolve.core.rendering.planes import apply_steps
@@ -42,7 +42,7 @@ def _render_section(band: Band, scale: Range, model: Model, down: Overlap, acros
     section = Section((down.with_halo().inputs, wide.inputs), band.frame, (len(out), out.shape[1]), model.scale, None)
     values = band.filled(band.frame.index(section.source))
     levels = _enlarged_levels(values, scale, model)
-    keeps_light = model.undone == _BOX_SAMPLING
+    keeps_light = model.undone == _BOX_SAMPLING and model.back_projection is not BackProjection.UNKNOWN_KERNEL
 
     def fill(rows: slice) -> None:
         strip = replace(down, inputs=_shifted(rows, down.inputs.start))
@@ -72,7 +72,7 @@ def _enlarged_levels(values: Floats, scale: Range, model: Model) -> Floats:
         return np.zeros(size)
     levels, shown = scale.levels(values), scale.shown(values)
     enlarged = keep_faint_detail(apply_steps(shown, model.steps, model.scale), shown, exact=levels)
-    if model.undone != _BOX_SAMPLING:
+    if model.undone != _BOX_SAMPLING and model.back_projection is not BackProjection.UNKNOWN_KERNEL:
         least, most = scale.levels(np.array([scale.least, scale.most]))
         for _ in range(_BACK_PROJECTIONS):
             back_project(enlarged, levels, model.undone, model.scale, rounded=False)

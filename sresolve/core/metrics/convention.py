@@ -17,6 +17,7 @@ from sresolve.errors import SettingsError
 
 # 219/255 of the grey weights, as whole numbers over one divisor, so that exact halves always round up.
 _STUDIO_WEIGHTS, _STUDIO_DIVISOR = np.array([[65481.0], [128553.0], [24966.0]]), 255000
+_STUDIO_CHROMA = np.array([[-37.797, -74.203, 112], [112, -93.786, -18.214]], np.float32) / 255
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Scores:
     psnr: float
     ssim: float
     vsnr: float
+    psnr_cb: float = math.nan
+    psnr_cr: float = math.nan
 
     @classmethod
     def mean(cls, scores: Sequence[Scores]) -> Scores:
@@ -50,10 +53,26 @@ def score(reference: Raster, candidate: Raster, convention: Convention) -> Score
     pictures = seen_alike(reference, candidate)
     peak = full_scale(pictures[0].dtype)
     inside = np.s_[convention.shave : -convention.shave or None]
-    shaved = (pixels[inside, inside] for pixels in pictures)
+    shaved = [pixels[inside, inside] for pixels in pictures]
     x, y = map(luma, shaved) if convention.channel == "luma" else shaved
     similarity = ssim(x, y, data_range=peak) if min(x.shape[:2]) >= WINDOW else math.nan
-    return Scores(psnr(x, y, data_range=peak), similarity, vsnr(x, y, data_range=peak))
+    return Scores(
+        psnr(x, y, data_range=peak), similarity, vsnr(x, y, data_range=peak), *_chroma_psnrs(shaved[0], shaved[1], peak)
+    )
+
+
+def _chroma_psnrs(reference: Array, candidate: Array, peak: float) -> list[float]:
+    """Of BT.601's studio-range Cb and Cr, not rounded. A grey picture has none."""
+
+    def squared_errors(rows: slice, cols: slice) -> Floats:
+        differences = np.subtract(reference[rows, cols], candidate[rows, cols], dtype=np.float32).reshape(-1, 3)
+        errors = _STUDIO_CHROMA @ differences.T
+        return np.asarray(np.einsum("cn,cn->c", errors, errors), float)
+
+    if reference.shape[2] == 1:
+        return []
+    errors = np.sum(map_tiles(squared_errors, reference.shape[:2]), axis=0) / reference[..., 0].size
+    return [10 * math.log10(peak**2 / error) if error else math.inf for error in errors]
 
 
 def luma(pixels: Array) -> Array:

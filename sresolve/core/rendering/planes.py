@@ -59,7 +59,7 @@ class PlaneRenderer:
     def _enlarge(self, low: Floats, steps: Sequence[Step]) -> Floats:
         model = self.model
         estimate = apply_steps(low, steps, model.scale, self.origin)
-        if model.back_projection is BackProjection.NEVER:
+        if model.back_projection in (BackProjection.NEVER, BackProjection.UNKNOWN_KERNEL):
             return estimate
         keep_dither(estimate, low)
         if not self.rounded:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,13 +26,17 @@ _MAX_FEATURES, _MAX_TARGETS = 48, 24  # of the paper's patches; larger ones go t
 _PCA_SAMPLES = 6000
 
 
-def fit_cascade(
-    start: Step, pairs: Sequence[Pair], estimates: Sequence[Floats], cascade: Cascade, seed: int
-) -> tuple[tuple[Correction, ...], list[Verdict]]:
+class Fitted(NamedTuple):
+    corrections: tuple[Correction, ...]
+    trials: tuple[Correction, ...]  # the same without the held-out samples
+    verdicts: list[Verdict]
+
+
+def fit_cascade(start: Step, pairs: Sequence[Pair], estimates: Sequence[Floats], cascade: Cascade, seed: int) -> Fitted:
     """`estimates` are what `start` makes of the pairs."""
     rng = np.random.default_rng(seed)
     corrections: list[Correction] = []
-    verdicts = []
+    trials, verdicts = [], []
     for stage in range(cascade.n_stages if pairs else 0):
         layout: Layout
         if isinstance(cascade.patches, DerivativePatches):
@@ -56,9 +61,10 @@ def fit_cascade(
         if not verdict.strength:
             break
         corrections.append(Correction(layout, fit.converter, verdict.strength))
+        trials.append(Correction(layout, fit.trial, verdict.strength))
         if stage + 1 < cascade.n_stages:
-            estimates = _corrected(Correction(layout, fit.trial, verdict.strength), pairs, estimates)
-    return tuple(corrections), verdicts
+            estimates = _corrected(trials[-1], pairs, estimates)
+    return Fitted(tuple(corrections), tuple(trials), verdicts)
 
 
 def _corrected(correction: Correction, pairs: Sequence[Pair], estimates: Sequence[Floats]) -> list[Floats]:

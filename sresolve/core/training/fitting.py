@@ -16,6 +16,8 @@ from sresolve.core.training.pairs import Original
 from sresolve.core.training.recipe import Lesson, Recipe
 from sresolve.core.training.self_training import Taught, teach
 
+_FILES_PER_HELD_OUT = 5
+
 
 def fit_model(crops: Sequence[Crop], diagnosis: Diagnosis, recipe: Recipe, load: WeightLoader) -> tuple[Model, Taught]:
     """The model, and what its first step learned."""
@@ -30,7 +32,7 @@ def fit_model(crops: Sequence[Crop], diagnosis: Diagnosis, recipe: Recipe, load:
     for part in recipe.steps:
         lesson, turned = part.lesson, networks(part.network, TURNS[: part.n_network_turns])
         if lesson not in taught:
-            originals = _originals(crops, lesson, recipe.trains_on_chroma)
+            originals = originals_of(crops, lesson, recipe.trains_on_chroma)
             taught[lesson] = teach(Step(lesson.scale, turned[:1]), originals, lesson, recipe.seed)
         steps.append(replace(taught[lesson].step, networks=turned, n_correction_turns=part.n_correction_turns))
 
@@ -51,9 +53,18 @@ def fit_model(crops: Sequence[Crop], diagnosis: Diagnosis, recipe: Recipe, load:
     return model, taught[recipe.steps[0].lesson]
 
 
-def _originals(crops: Sequence[Crop], lesson: Lesson, with_chroma: bool) -> list[Original]:
+def originals_of(crops: Sequence[Crop], lesson: Lesson, with_chroma: bool) -> list[Original]:
+    """Of real pairs, whole files are held out, if there are several."""
+    files = sorted({crop.file_index for crop in crops})
+    held_out = files[min(_FILES_PER_HELD_OUT // 2, len(files) - 1) :: _FILES_PER_HELD_OUT]
     return [
-        Original(plane, crop.corner, degradation)
+        Original(
+            plane,
+            crop.corner,
+            degradation,
+            truth=crop.truth,
+            is_held_out=crop.file_index in held_out if len(files) > 1 else None,
+        )
         for crop, degradation in zip(crops, lesson.degradations, strict=True)
         for plane in (crop.planes if with_chroma else crop.planes[:1])
     ]

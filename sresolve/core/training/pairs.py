@@ -12,8 +12,9 @@ import numpy as np
 from sresolve.core import parallel
 from sresolve.core.arrays import Array, Floats, Size
 from sresolve.core.imaging.degradation import Degradation
+from sresolve.core.imaging.jpeg import origin_from
 from sresolve.core.imaging.resample import CUBIC, LANCZOS, resize
-from sresolve.core.imaging.tiles import IDENTITY, turned
+from sresolve.core.imaging.tiles import IDENTITY, TURNS, turned, turned_origin
 from sresolve.core.training.variants import Variant
 
 _LEAST_SIDE = 4  # of a reduced plane
@@ -29,6 +30,8 @@ class Original:
     corner: Size  # in the input
     degradation: Degradation
     zoom: int = 1  # of the plane over the input
+    truth: Floats | None = None  # what it should become, in a real pair
+    is_held_out: bool | None = None  # as a whole; otherwise some blocks of it are
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,7 @@ def make_pairs(
 
 
 def _pair(original: Original, variant: Variant, size: Size, scale: int, rng: np.random.Generator) -> Pair:
-    block_rows, block_cols = (
-        ((np.arange(length) / variant.rescale + start) // (_BLOCK * scale)).astype(int)
-        for length, start in zip(size, original.corner, strict=True)
-    )
-    # Each row of blocks is three further on, so held-out blocks never touch.
-    held_out = ((3 * block_rows + 4) % _BLOCKS_PER_HELD_OUT)[:, None] == block_cols % _BLOCKS_PER_HELD_OUT
+    held_out = _held_out_blocks(original.corner, size, variant.rescale, _BLOCK * scale)
     is_draft, is_resized = original.zoom > 1, size != original.plane.shape
     plane = resize(original.plane, size, LANCZOS if is_draft else CUBIC) if is_resized else original.plane
     high = np.ascontiguousarray(_framed(plane, variant, scale))
@@ -70,6 +68,35 @@ def _pair(original: Original, variant: Variant, size: Size, scale: int, rng: np.
         held_out=_framed(held_out, variant, scale),
         is_own=variant.turn == IDENTITY and (is_draft or not is_resized),
         origin=original.degradation.origin,
+    )
+
+
+def _held_out_blocks(corner: Size, size: Size, zoom: float, side: int) -> Array:
+    block_rows, block_cols = (
+        ((np.arange(length) / zoom + start) // side).astype(int) for length, start in zip(size, corner, strict=True)
+    )
+    # Each row of blocks is three further on, so held-out blocks never touch.
+    return np.asarray(((3 * block_rows + 4) % _BLOCKS_PER_HELD_OUT)[:, None] == block_cols % _BLOCKS_PER_HELD_OUT)
+
+
+def real_pairs(originals: Sequence[Original], total_pixels: int) -> list[Pair]:
+    """Each as it is, and then turned copies until they hold `total_pixels`."""
+    pairs, spent = [], 0
+    for turn, original in product(TURNS, originals):
+        if original.truth is None or (turn != IDENTITY and (spent >= total_pixels or original.is_held_out)):
+            continue
+        low, high = (np.ascontiguousarray(turned(plane, turn)) for plane in (original.plane, original.truth))
+        origin = turned_origin(origin_from(original.corner, original.degradation.origin), turn, low.shape)
+        pairs.append(Pair(low, high, turned(held_out_part(original, original.truth), turn), turn == IDENTITY, origin))
+        spent += low.size
+    return pairs
+
+
+def held_out_part(original: Original, truth: Floats) -> Array:
+    if original.is_held_out is not None:
+        return np.broadcast_to(original.is_held_out, truth.shape)
+    return _held_out_blocks(
+        original.corner, (truth.shape[0], truth.shape[1]), len(truth) / len(original.plane), 2 * _BLOCK
     )
 
 

@@ -21,8 +21,13 @@ class Pairing:
     max_pixels: int  # in all the reduced planes together
     max_pixel_ratio: float  # the same, for each pixel of the crops
     magnified_share: float  # of those pixels, made from a draft of the result
-    generic_share: float  # random edges that join the pairs, as a share of their pixels
-    pattern_generic_share: float | None  # the same for a second fit, if the first shows that the picture is a pattern
+
+
+@dataclass(frozen=True)
+class RealPairing:
+    """The crops come with what they should become, and are only turned."""
+
+    max_pixels: int  # in all the copies together
 
 
 @dataclass(frozen=True)
@@ -61,12 +66,14 @@ class Cascade:
     fitter: Fitter
     size: ConverterSize
     validation: Validation
+    generic_share: float  # random edges that join the pairs, as a share of their pixels
+    pattern_generic_share: float | None  # the same for a second fit, if the first shows that the picture is a pattern
     restraint: Restraint
 
 
 @dataclass(frozen=True)
 class Round:
-    pairing: Pairing
+    pairing: Pairing | RealPairing
     cascade: Cascade
 
 

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Floats
-from sresolve.core.correction.correction import Correction
 from sresolve.core.imaging.jpeg import origin_from
 from sresolve.core.model import Step
 from sresolve.core.rendering.back_projection import back_project
-from sresolve.core.training.cascade import fit_cascade
-from sresolve.core.training.pairs import Original, Pair, generic_pair, make_pairs
-from sresolve.core.training.recipe import Lesson, Pairing, Round
+from sresolve.core.training.cascade import Fitted, fit_cascade
+from sresolve.core.training.pairs import Original, Pair, generic_pair, make_pairs, real_pairs
+from sresolve.core.training.recipe import Lesson, Pairing, RealPairing, Round
 from sresolve.core.training.validation import Verdict, gain_over_bicubic
 from sresolve.core.training.variants import magnified_variants
 
@@ -27,13 +26,21 @@ class Taught:
     verdicts: Sequence[Verdict]
     gain_db: float | None  # over bicubic, on the held-out blocks
     was_tried: bool  # whether the recipe asked for any correction
+    trial: Step  # as `step`, but fitted without what was held out
+
+    @property
+    def added_db(self) -> float:
+        return sum(verdict.gain_db for verdict in self.verdicts if verdict.strength)
 
 
 def teach(start: Step, originals: Sequence[Original], lesson: Lesson, seed: int) -> Taught:
     """`start` makes the first enlargement, and has no corrections yet."""
-    taught = Taught(start, (), None, was_tried=False)
+    taught = Taught(start, (), None, was_tried=False, trial=start)
     for current in lesson.rounds:
-        pairs = _pairs(originals, taught.step, current.pairing, seed)
+        if isinstance(current.pairing, RealPairing):
+            pairs = real_pairs(originals, current.pairing.max_pixels)
+        else:
+            pairs = _pairs(originals, taught.step, current.pairing, seed)
         taught = _teach_on(start, pairs, current, lesson, seed)
     return taught
 
@@ -42,19 +49,18 @@ def _teach_on(start: Step, pairs: list[Pair], current: Round, lesson: Lesson, se
     def estimate(pair: Pair) -> Floats:
         return start.enlarge(pair.low, pair.origin)
 
-    def fit(generic_share: float) -> tuple[tuple[Correction, ...], list[Verdict]]:
+    def fit(generic_share: float) -> Fitted:
         pixels = int(generic_share * sum(pair.low.size for pair in pairs))
         generic = [generic_pair(lesson.typical_degradation, start.scale, pixels)] if pixels else []
         return fit_cascade(start, pairs + generic, estimates + list(map(estimate, generic)), current.cascade, seed)
 
     estimates = parallel.run(estimate, pairs)
-    corrections, verdicts = fit(current.pairing.generic_share)
-    if corrections and current.pairing.pattern_generic_share and verdicts[0].gain_db > _PATTERN_GAIN_DB:
-        corrections, verdicts = fit(current.pairing.pattern_generic_share)
-    added = sum(verdict.gain_db for verdict in verdicts if verdict.strength)
-    gain = gain_over_bicubic(start, pairs, estimates) + added if pairs else None
-    step = replace(start, corrections=corrections, restraint=current.cascade.restraint)
-    return Taught(step, verdicts, gain, was_tried=current.cascade.n_stages > 0)
+    fitted, refit_share = fit(current.cascade.generic_share), current.cascade.pattern_generic_share
+    if fitted.corrections and refit_share and fitted.verdicts[0].gain_db > _PATTERN_GAIN_DB:
+        fitted = fit(refit_share)
+    step = replace(start, corrections=fitted.corrections, restraint=current.cascade.restraint)
+    taught = Taught(step, fitted.verdicts, None, current.cascade.n_stages > 0, replace(step, corrections=fitted.trials))
+    return replace(taught, gain_db=gain_over_bicubic(start, pairs, estimates) + taught.added_db) if pairs else taught
 
 
 def _pairs(originals: Sequence[Original], drafter: Step, pairing: Pairing, seed: int) -> list[Pair]:

@@ -41,7 +41,7 @@ def judge(fit: Fit, held_out: Samples, rules: Validation) -> Verdict:
     error, agreement, energy = inner_product(wanted, wanted), inner_product(wanted, found), inner_product(found, found)
 
     def gain_at(strength: float) -> float:
-        return _gain_db(error, max(error - 2 * strength * agreement + strength**2 * energy, 0))
+        return gain_db(error, max(error - 2 * strength * agreement + strength**2 * energy, 0))
 
     best_strength = float(np.clip(agreement / (energy + 1e-12), rules.min_strength, 1))
     best_gain = gain_at(best_strength)
@@ -59,8 +59,8 @@ def gain_over_bicubic(start: Step, pairs: Sequence[Pair], estimates: Sequence[Fl
             bicubic = Step(start.scale).enlarge(pair.low)
             bicubic_error += float(np.square((bicubic - pair.high)[pair.held_out]).sum())
             own_error += float(np.square((estimate - pair.high)[pair.held_out]).sum())
-    return _gain_db(bicubic_error, own_error)
+    return gain_db(bicubic_error, own_error)
 
 
-def _gain_db(error_before: float, error_after: float) -> float:
+def gain_db(error_before: float, error_after: float) -> float:
     return float(10 * np.log10((error_before + _NO_ERROR) / (error_after + _NO_ERROR)))

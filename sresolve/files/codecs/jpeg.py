@@ -54,7 +54,7 @@ def read_header(data: bytes) -> Header:
         _check_complete(data)
         pixels = _unusual_pixels(data, bits, space) if is_arithmetic or bits != 8 else pixels_of(image)
         image.close()
-        yield Frame(pixels, False, _damage(image) if bits == 8 else None, space, metadata)
+        yield Frame(pixels, False, damage_of(image) if bits == 8 else None, space, metadata)
 
     return Header(
         [FrameHeader((image.height, image.width), COLOUR_CHANNELS[space] * (1 + (bits > 8)), metadata)], decode
@@ -86,7 +86,7 @@ def _unusual_pixels(data: bytes, bits: int, space: Space) -> Array:
     return ~pixels if space == "cmyk" else pixels  # Adobe stores the inks inverted
 
 
-def _damage(image: JpegImageFile) -> JpegDamage | None:
+def damage_of(image: JpegImageFile) -> JpegDamage | None:
     if not image.quantization:  # a lossless JPEG
         return None
     # Each component is (identifier, samples across, samples down, table); Pillow lists a table row by row.

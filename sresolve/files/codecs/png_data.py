@@ -14,7 +14,7 @@ from sresolve.files.depth import packed
 
 # On enlarged photographs, text and line art alike, the Paeth filter and a quick search come within 10% of Pillow.
 # Exact patterns need a thorough search, and on them it is quick too.
-_PAETH, _QUICK_LEVEL, _THOROUGH_LEVEL = 128, 3, 6
+_PAETH, _QUICK_LEVEL, _THOROUGH_LEVEL = 128, 3, 7
 _REPETITIVE = 0.05  # of a band's size, after the quick search
 _BAND_BYTES = 1 << 20
 _BANDS_AT_ONCE = 32

@@ -64,6 +64,7 @@ _BACK_PROJECTION = {
     "never": BackProjection.NEVER,
     "deep": BackProjection.DEEP_PICTURES,
     "always": BackProjection.ALWAYS,
+    "unknown kernel": BackProjection.UNKNOWN_KERNEL,
 }
 
 # Each kind's class, and its keys. A plain string is the attribute that holds the key's value as it is.

@@ -1,0 +1,1 @@
+"""The Python interface. The commands run through the same modules."""
