@@ -13,7 +13,6 @@ from sresolve.api.options import build_settings, kernel_file, with_saved_model
 from sresolve.cli import options as shared
 from sresolve.cli.terminal import progress_bar, say
 from sresolve.errors import SettingsError, SresolveError
-from sresolve.files.formats import MAX_PIXELS
 from sresolve.settings import MAX_SCALE, METHODS, Settings
 
 if TYPE_CHECKING:
@@ -139,5 +138,5 @@ def _evaluation(options: Mapping[str, Any]) -> Evaluation:
         contenders,
         model,
         options["frame"],
-        options["max_pixels"] or MAX_PIXELS,
+        options["max_pixels"],
     )

@@ -1,5 +1,7 @@
 """The array types that the kernels pass around, and the ranges of their samples."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,14 @@ Indices = NDArray[np.integer[Any]]
 Size = tuple[int, int]  # (rows, cols)
 
 GREY_WEIGHTS = (0.299, 0.587, 0.114)  # BT.601
+
+
+allocator: ContextVar[Callable[[tuple[int, ...], DTypeLike], Array]] = ContextVar("allocator", default=np.empty)
+
+
+def new_pixels(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An empty array for a whole frame. A caller whose frames are larger than memory decides where it lies."""
+    return allocator.get()(shape, dtype)
 
 
 def full_scale(dtype: DTypeLike) -> float:

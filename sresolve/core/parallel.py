@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 # Pool threads start with an empty context, so a nested `run` is serial and cannot deadlock.
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
-_inside: ContextVar[bool] = ContextVar("inside", default=False)
+_n_threads: ContextVar[int] = ContextVar("n_threads", default=0)  # 0 outside `workers`
 
 
 class _SingleThreadedBlas:
@@ -101,13 +101,13 @@ class cached_property(functools.cached_property[Result]):
 @contextmanager
 def workers(threads: int | None = None) -> Iterator[None]:
     """Let `run` use this many threads (all cores by default). Inside another `workers`, the outer one holds."""
-    if _inside.get():
+    if _n_threads.get():
         yield
         return
     threads = threads or available_cores()
     with ExitStack() as stack:
         stack.enter_context(_single_threaded_blas())
-        stack.callback(_inside.reset, _inside.set(True))
+        stack.callback(_n_threads.reset, _n_threads.set(threads))
         if threads > 1:
             pool = ThreadPoolExecutor(threads, initializer=lambda: _libraries()[1].limit(limits=1))
             stack.callback(pool.shutdown, cancel_futures=True)
@@ -119,6 +119,11 @@ def run(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Resul
     """`function` of each item, in order."""
     pool, work = _pool.get(), list(items)
     return list(pool.map(function, work) if pool and len(work) > 1 else map(function, work))
+
+
+def n_threads() -> int:
+    """That `run` has, for a library with a pool of its own."""
+    return _n_threads.get() or 1
 
 
 def spans(length: int, step: int) -> list[slice]:

@@ -8,21 +8,28 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sresolve.core.arrays import Array, full_scale, to_dtype
+from sresolve.core.arrays import Array, full_scale, new_pixels, to_dtype
 from sresolve.files.picture import Frame
 
-_BAND_PIXELS = 1 << 18
+_BAND_SAMPLES = 1 << 19
 
 
 def in_bands(convert: Callable[[Array], Array], pixels: Array) -> Array:
     """Apply a per-pixel conversion to a few rows at a time, so that its temporaries stay small."""
-    step = max(1, _BAND_PIXELS // pixels.shape[1])
+    step = max(1, _BAND_SAMPLES // pixels[0].size)
     first = convert(pixels[:step])
-    result = np.empty((len(pixels), *first.shape[1:]), first.dtype)
+    result = new_pixels((len(pixels), *first.shape[1:]), first.dtype)
     result[:step] = first
     for top in range(step, len(pixels), step):
         result[top : top + step] = convert(pixels[top : top + step])
     return result
+
+
+def plain(pixels: Array, dtype: DTypeLike | None = None) -> Array:
+    """Row after row in memory, writable, and in the machine's byte order. It copies only if it must."""
+    wanted = np.dtype(dtype or pixels.dtype).newbyteorder("=")
+    is_plain = pixels.dtype == wanted and pixels.flags.c_contiguous and pixels.flags.writeable
+    return pixels if is_plain else in_bands(lambda band: band.astype(wanted), pixels)
 
 
 def packed(pixels: Array) -> Array:
@@ -43,8 +50,11 @@ def through_palette(samples: Array, colormap: Array, bits: int) -> Array:
     high, low = (palette >> 8).astype(np.uint8), palette.astype(np.uint8)
     if samples.itemsize == 1 and (not high.any() or not low.any() or (high == low).all()):
         palette = high | low
-    extras = widened(samples[..., 1:].astype(palette.dtype), bits)
-    return np.concatenate([palette[samples[..., 0]], extras], axis=2)
+
+    def convert(band: Array) -> Array:
+        return np.concatenate([palette[band[..., 0]], widened(band[..., 1:].astype(palette.dtype), bits)], axis=2)
+
+    return in_bands(convert, samples)
 
 
 def has_fixed_range(dtype: DTypeLike) -> bool:

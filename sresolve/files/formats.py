@@ -140,7 +140,7 @@ class FileOptions:
     dpi: float | Literal["keep"] | None = None
     nodata: float | None = None
     strip: bool = False
-    max_pixels: int = MAX_PIXELS
+    max_pixels: int | None = None  # by default MAX_PIXELS, or from TIFF to TIFF what the disk has room for
 
     def __post_init__(self) -> None:
         """A value may come in any of the forms that people give."""

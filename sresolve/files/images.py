@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -17,11 +18,13 @@ import numpy as np
 from sresolve.core.arrays import Size
 from sresolve.core.imaging.tiles import Turn
 from sresolve.errors import SresolveError
+from sresolve.files import scratch
 from sresolve.files.atomic import STDIO, Location, name_of
 from sresolve.files.colour import alike, describes
 from sresolve.files.content import with_kind
+from sresolve.files.depth import plain
 from sresolve.files.formats import FORMATS, MAX_PIXELS, SIGNATURE_BYTES, Format, format_of_content
-from sresolve.files.picture import Frame, FrameHeader, Header, Picture
+from sresolve.files.picture import Contents, Frame, FrameHeader, Header, Picture
 from sresolve.files.unsupported import unsupported_format
 from sresolve.files.xmp import with_regions_moved
 
@@ -58,8 +61,8 @@ class OpenedImage:
     def plays(self) -> int | None:
         return self.header.plays if len(self.chosen) > 1 else None
 
-    def decode(self, max_pixels: int, nodata: float | None = None) -> Picture:
-        check_pixel_count(f"{self.name}: has", [frame.size for frame in self.frames], max_pixels)
+    def decode(self, max_pixels: int | None, nodata: float | None = None) -> Picture:
+        check_pixel_count(f"{self.name}: has", [frame.size for frame in self.frames], max_pixels or MAX_PIXELS)
         with _decoding(self.name, self.format):
             frames = [_upright(frame) for frame in self.header.decode(self.chosen)]
             if [frame.size for frame in frames] != [frame.size for frame in self.frames]:
@@ -84,7 +87,7 @@ def open_image(location: Location, frame: int | None = None) -> OpenedImage:
     return OpenedImage(name, file_format, header, range(count) if frame is None else range(frame, frame + 1))
 
 
-def read_image(location: Location, *, frame: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:
+def read_image(location: Location, *, frame: int | None = None, max_pixels: int | None = None) -> Picture:
     """All frames of an image, upright and at their own depth."""
     return open_image(location, frame).decode(max_pixels)
 
@@ -101,7 +104,7 @@ def codec(module: str) -> ModuleType:
     return import_module(f"sresolve.files.codecs.{module}")
 
 
-def _read(location: Location, name: str) -> tuple[Format, bytes]:
+def _read(location: Location, name: str) -> tuple[Format, Contents]:
     if location == STDIO and sys.stdin.isatty():
         raise SresolveError("stdin: is a terminal; pipe an image in, or name a file")
     try:
@@ -110,7 +113,10 @@ def _read(location: Location, name: str) -> tuple[Format, bytes]:
             if unsupported := unsupported_format(head, location):
                 raise SresolveError(f"{name}: {unsupported.message}")
             if file_format := format_of_content(head):
-                return file_format, head + file.read()
+                is_large = location != STDIO and os.fstat(file.fileno()).st_size > scratch.LARGE_BYTES
+                return file_format, scratch.mapped(
+                    file
+                ) if is_large and file_format.name == "tiff" else head + file.read()
     except IsADirectoryError as error:
         raise SresolveError(f"{name}: is a folder; name an image, or use 'sresolve batch'") from error
     except OSError as error:
@@ -150,6 +156,4 @@ def _upright(frame: Frame) -> Frame:
         jpeg = jpeg and jpeg.flipped(axis, pixels.shape[axis])
     if metadata.icc and not describes(metadata.icc, frame.space):
         metadata = replace(metadata, icc=None)
-    return replace(
-        frame, pixels=np.ascontiguousarray(pixels), jpeg=jpeg, mask=mask, metadata=replace(metadata, orientation=1)
-    )
+    return replace(frame, pixels=plain(pixels), jpeg=jpeg, mask=mask, metadata=replace(metadata, orientation=1))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sresolve.core.arrays import Array, Size
-from sresolve.core.imaging.resample import nearest_sources
+from sresolve.core.imaging.resample import repeated
 from sresolve.errors import SettingsError, SresolveError
 from sresolve.files import colour
 from sresolve.files.atomic import Location, is_stream, write_atomically
@@ -38,7 +38,9 @@ def named_format(destination: Location, options: FileOptions) -> Format | None:
     raise SettingsError(f"{destination}: {cause}; use the extension or --format of {', '.join(WRITABLE)}")
 
 
-def check_header(source: OpenedImage, sizes: Sequence[Size], target: Format, options: FileOptions) -> None:
+def check_header(
+    source: OpenedImage, sizes: Sequence[Size], target: Format, options: FileOptions, max_pixels: int
+) -> None:
     """The refusals that need no pixels."""
     name, kind = source.name, target.name.upper()
     if options.depth and options.depth not in target.depths:
@@ -51,7 +53,7 @@ def check_header(source: OpenedImage, sizes: Sequence[Size], target: Format, opt
         raise SresolveError(
             f"{name}: has {len(sizes)} {what}, which {kind} cannot hold; choose one with --frame N, or write {holders}"
         )
-    check_pixel_count(f"{name}: the result would have", sizes, options.max_pixels)
+    check_pixel_count(f"{name}: the result would have", sizes, max_pixels)
     for rows, cols in sizes:
         if max(rows, cols) > target.max_side or 4 * rows * cols > (target.max_bytes or np.inf):
             limit = f"{target.max_bytes / 2**30:.0f} GiB" if target.max_bytes else f"{target.max_side:,} pixels a side"
@@ -77,9 +79,7 @@ class Draft:
 
 
 def _enlarged(frame: Frame, pixels: Array) -> Frame:
-    mask = frame.mask
-    if mask is not None:
-        mask = mask[np.ix_(*map(nearest_sources, frame.size, pixels.shape))]
+    mask = None if frame.mask is None else repeated(frame.mask, (pixels.shape[0], pixels.shape[1]))
     return replace(frame, pixels=pixels, jpeg=None, mask=mask)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from io import BytesIO
+from mmap import mmap
 from typing import Any, Literal, Protocol
 from xml.parsers.expat import ExpatError
 
@@ -13,6 +15,7 @@ from sresolve.files.formats import Format
 
 Space = Literal["grey", "rgb", "cmyk"]
 TiffTag = tuple[int, Any, int, Any]  # code, type, count and value, as tifffile writes them
+Contents = bytes | mmap  # of a file; only a large TIFF is mapped
 Chunk = tuple[bytes, bytes]  # a PNG chunk's type and content
 
 # What a description raises if it is damaged, or contradicts the pixels.
@@ -137,6 +140,10 @@ class Header:
     frames: Sequence[FrameHeader]
     decode: Callable[[range], Iterator[Frame]]
     plays: int | None = None
+
+
+def as_file(contents: Contents) -> Any:
+    return contents if isinstance(contents, mmap) else BytesIO(contents)
 
 
 def plain_space(channels: int) -> tuple[bool, Space]:

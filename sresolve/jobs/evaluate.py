@@ -14,7 +14,6 @@ from sresolve.core.metrics.convention import Convention
 from sresolve.core.metrics.offset import find_misalignment
 from sresolve.core.parallel import run
 from sresolve.errors import SresolveError
-from sresolve.files.formats import MAX_PIXELS
 from sresolve.files.images import read_image
 from sresolve.jobs.evaluate_plan import Comparison, Unmatched
 from sresolve.jobs.previews import make_preview
@@ -36,7 +35,7 @@ class Evaluation:
     contenders: Sequence[Settings]  # and how it enlarges again
     model: Model | None = None
     frame: int | None = None
-    max_pixels: int = MAX_PIXELS
+    max_pixels: int | None = None
 
     def records(self, steps: Sequence[Comparison | Unmatched], n_previews: int = 0) -> Iterator[Record]:
         """A record for each result, as it comes. A file that cannot be scored does not stop the others."""

@@ -50,7 +50,7 @@ def plan_training(inputs: Sequence[Path], reference: Path | None, recursive: boo
 
 
 def run_training(
-    plan: TrainingPlan, scale: int | None, settings: Settings, max_pixels: int, progress: Callable[[float], None]
+    plan: TrainingPlan, scale: int | None, settings: Settings, max_pixels: int | None, progress: Callable[[float], None]
 ) -> tuple[Model, TrainingFindings]:
     """Pictures are read one at a time, and only crops are kept. The first file decides the content."""
 

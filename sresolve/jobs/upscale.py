@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 import math
+import shutil
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sresolve.core.arrays import Size
 from sresolve.core.model import Model
 from sresolve.core.parallel import workers
 from sresolve.errors import SresolveError
-from sresolve.files.atomic import Location, name_of
-from sresolve.files.formats import FileOptions, Format, rewritable
+from sresolve.files.atomic import Location, is_stream, name_of
+from sresolve.files.formats import MAX_PIXELS, FileOptions, Format, rewritable
 from sresolve.files.images import OpenedImage, open_image, read_image
 from sresolve.files.models.archive import write_model
 from sresolve.files.output import Draft, check_header, draft_output, named_format, write_image
+from sresolve.files.scratch import arrays_on_disk
 from sresolve.jobs.enlarging import enlarge_frames
 from sresolve.settings import Settings, output_size
 
 if TYPE_CHECKING:
     from sresolve.jobs.records import Record
     from sresolve.jobs.scoring import Reference
+
+_MAX_BYTES_IN_MEMORY = 150 * 10**6  # of pixels, from TIFF to TIFF
 
 
 @dataclass(frozen=True)
@@ -59,8 +65,17 @@ class Outcome:
     was_large_enough: bool = False
 
 
-def plan(job: Job) -> tuple[OpenedImage, list[Size], Format]:
-    """The input's header, and the sizes and format of the output, if that much shows no obstacle."""
+class Plan(NamedTuple):
+    source: OpenedImage
+    sizes: list[Size]
+    target: Format
+    max_pixels: int
+    pixel_bytes: int  # of the input and the output, decoded
+    scratch_folder: Path | None  # where those lie, if not in memory
+
+
+def plan_job(job: Job) -> Plan:
+    """From the input's header, if that much shows no obstacle."""
     options = job.options
     named = named_format(job.destination, options)
     source = open_image(job.source, options.frame)
@@ -70,15 +85,35 @@ def plan(job: Job) -> tuple[OpenedImage, list[Size], Format]:
         raise _LargeEnough
     with _named(source.name):
         sizes = [output_size(frame.size, options.scale, options.width, options.height) for frame in source.frames]
-    check_header(source, sizes, target, options)
-    return source, sizes, target
+    pixel_bytes = {"16": 2, "float": 4}.get(options.depth or "", 1) * sum(
+        (math.prod(frame.size) + math.prod(size)) * frame.pixel_bytes
+        for frame, size in zip(source.frames, sizes, strict=True)
+    )
+    folder, max_pixels = None, options.max_pixels or MAX_PIXELS
+    if source.format.name == target.name == "tiff" and pixel_bytes > _MAX_BYTES_IN_MEMORY:
+        folder = Path(tempfile.gettempdir()) if is_stream(job.destination) else Path(job.destination).resolve().parent
+        max_pixels = options.max_pixels or sys.maxsize
+    check_header(source, sizes, target, options, max_pixels)
+    if folder and 2 * pixel_bytes > (free := shutil.disk_usage(folder).free):  # the file may be as large again
+        raise SresolveError(
+            f"{source.name}: needs {2 * pixel_bytes / 1e9:,.1f} GB in {folder}, where {free / 1e9:,.1f} are free; "
+            "lower the scale, or write to another disk"
+        )
+    return Plan(source, sizes, target, max_pixels, pixel_bytes, folder)
 
 
 def run_job(job: Job, progress: Callable[[float], None] | None = None) -> Outcome:
+    with ExitStack() as stack:
+        return _run(job, progress, stack)
+
+
+def _run(job: Job, progress: Callable[[float], None] | None, stack: ExitStack) -> Outcome:
     started = time.perf_counter()
-    source, sizes, target = plan(job)
+    source, sizes, target, max_pixels, _, scratch_folder = plan_job(job)
+    if scratch_folder:
+        stack.enter_context(arrays_on_disk(scratch_folder))
     name = source.name
-    draft = draft_output(name, source.decode(job.options.max_pixels, job.options.nodata), sizes, target, job.options)
+    draft = draft_output(name, source.decode(max_pixels, job.options.nodata), sizes, target, job.options)
     del source  # it holds the file's bytes and the decoder's buffers
     reference = _read_reference(job, draft, sizes)
     reading = time.perf_counter() - started

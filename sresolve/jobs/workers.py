@@ -17,7 +17,7 @@ from multiprocessing import connection
 
 from sresolve.errors import SresolveError
 from sresolve.files.atomic import identity
-from sresolve.jobs.upscale import Job, Outcome, attempt, failure, plan
+from sresolve.jobs.upscale import Job, Outcome, attempt, failure, plan_job
 
 _WORKING_BYTES = 400 * 10**6  # a job needs at most this, plus twice its decoded input and output
 _TRIES = 2
@@ -63,12 +63,8 @@ def memory_needed(job: Job) -> int:
     """From the header. A job that will fail, or that reads a pipe, counts as a small one."""
     with suppress(SresolveError):
         if identity(job.source):
-            source, sizes, _ = plan(job)
-            widening = {"16": 2, "float": 4}.get(job.options.depth or "", 1)
-            return _WORKING_BYTES + 2 * widening * sum(
-                (frame.size[0] * frame.size[1] + rows * cols) * frame.pixel_bytes
-                for frame, (rows, cols) in zip(source.frames, sizes, strict=True)
-            )
+            plan = plan_job(job)
+            return _WORKING_BYTES + (0 if plan.scratch_folder else 2 * plan.pixel_bytes)
     return _WORKING_BYTES
 
 

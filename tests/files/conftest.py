@@ -5,7 +5,7 @@ import pytest
 
 from sresolve.files.formats import FileOptions
 from sresolve.files.output import draft_output, write_image
-from sresolve.jobs.upscale import Job, plan
+from sresolve.jobs.upscale import Job, plan_job
 from sresolve.settings import Settings
 
 
@@ -20,7 +20,7 @@ def double():
 
     def run(source, destination, **choices):
         options = FileOptions(**choices)
-        opened, sizes, target = plan(Job(source, destination, Settings(), options))
+        opened, sizes, target, *_ = plan_job(Job(source, destination, Settings(), options))
         draft = draft_output(opened.name, opened.decode(options.max_pixels, options.nodata), sizes, target, options)
         repeated = [frame.pixels.repeat(2, 0).repeat(2, 1) for frame in draft.picture.frames]
         write_image(destination, draft.with_pixels(repeated), options.quality)

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _CLUSTER_DIMS = 14  # principal components that k-means sees; the rest are mostly noise
 _WHITENING = 0.3  # lets the weaker of them count, without drowning the strong
 _NEIGHBOUR_DIMS = 8  # a k-d tree is no quicker than a full search in many more
+_SEARCH_CELLS, _SEARCH_STEPS = 1024, 3
 
 
 def feature_subspaces(
@@ -95,8 +96,11 @@ def fit_omlm(training: TrainingSet, view: Floats, size: ConverterSize, rng: np.r
         regression = regress(moments, UNREGULARISED, mapping_matrices, size.n_latent)
         maps = LinearMaps(regression.trial_matrices)
     places = start.projection(references.features)[:_NEIGHBOUR_DIMS].T
-    gate = NeighbourGate(places, maps.reconstruction_errors(references), size.n_neighbors)
-    return regression.with_gate(start.projection, gate)
+    search = NeighbourGate(places, maps.reconstruction_errors(references), size.n_neighbors)
+    # A search for each output pixel would take minutes, so it is made once for each of many small cells.
+    projection = start.projection
+    cells = k_means(projection(references.features), _SEARCH_CELLS, _SEARCH_STEPS, rng, signed=True)
+    return regression.with_gate(projection, TableGate(cells, search.labels(cells.centres.T)))
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, groupby
 
 import numpy as np
 
+from sresolve.core import parallel
 from sresolve.core.arrays import Floats, Size
 from sresolve.core.imaging.colour import Colours
 from sresolve.core.imaging.jpeg import JpegDamage
@@ -16,6 +17,7 @@ from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.tiles import Tile, tiles
 
 _DRAWING_LEVELS = 16  # distinct ones in a crop, at most
+_STRIP_COLS = 4096  # that are measured at once
 _ROW_STEP = 13  # rows between those that measure a crop's detail; odd, to miss patterns and block edges
 
 
@@ -63,11 +65,19 @@ def sample_crops(files: Iterable[Iterable[Raster]], side: int, total_pixels: int
 
 
 def _details(frame: Raster, colours: Colours, cells: list[Tile]) -> Floats:
-    lines = colours.visible_planes(frame.pixels[::_ROW_STEP])
-    steps = np.abs(np.diff(lines, axis=2, append=lines[..., -1:])).sum(axis=0)
-    steps += np.abs(np.diff(lines, axis=1, append=lines[:, -1:])).sum(axis=0) / _ROW_STEP
-    measured = [steps[rows.start // _ROW_STEP : rows.stop // _ROW_STEP + 1, cols] for rows, cols in cells]
-    details: Floats = np.array([part.mean() for part in measured], float) + 1e-3
+    lines = frame.pixels[::_ROW_STEP]
+
+    def measure(row: list[Tile]) -> list[tuple[float, float]]:
+        first, last = row[0][0].start // _ROW_STEP, row[0][0].stop // _ROW_STEP + 1
+        planes = colours.visible_planes(lines[first : last + 1, row[0][1].start : row[-1][1].stop + 1])
+        steps = np.abs(np.diff(planes, axis=2, append=planes[..., -1:])).sum(axis=0)
+        steps += np.abs(np.diff(planes, axis=1, append=planes[:, -1:])).sum(axis=0) / _ROW_STEP
+        parts = (steps[: last - first, cols.start - row[0][1].start : cols.stop - row[0][1].start] for _, cols in row)
+        return [(part.mean(), part.max()) for part in parts]
+
+    rows = [list(row) for _, row in groupby(cells, lambda cell: (cell[0].start, cell[1].start // _STRIP_COLS))]
+    means, peaks = np.concatenate(parallel.run(measure, rows), dtype=float).T
+    details: Floats = means + 1e-3
     # One small sharp thing in a large soft picture shows that it is not blurred, so it must not be missed.
-    details[np.argmax([part.max() for part in measured])] *= len(cells)
+    details[peaks.argmax()] *= len(cells)
     return details

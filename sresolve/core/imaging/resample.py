@@ -10,7 +10,7 @@ from math import ceil
 import numpy as np
 
 from sresolve.core import parallel
-from sresolve.core.arrays import Array, Floats, Indices, Size, to_dtype
+from sresolve.core.arrays import Array, Floats, Indices, Size, new_pixels, to_dtype
 
 BLOCK = 32  # source or target pixels in one dense block: more wastes products on zeros, fewer wastes calls
 _STRIP_PIXELS = 1 << 19  # one thread's work at a time
@@ -145,6 +145,17 @@ def axes(filters: tuple[Filter, Filter], source: tuple[int, ...], target: Size) 
 def nearest_sources(n_source: int, n_target: int, targets: slice = slice(None)) -> Indices:
     """The source pixel under the centre of each of these targets."""
     return (2 * np.arange(*targets.indices(n_target)) + 1) * n_source // (2 * n_target)
+
+
+def repeated(samples: Array, size: Size) -> Array:
+    """(rows, cols, ...) at another size, each pixel being its nearest one."""
+    result, cols = new_pixels((*size, *samples.shape[2:]), samples.dtype), nearest_sources(samples.shape[1], size[1])
+
+    def fill(span: slice) -> None:
+        result[span] = samples[nearest_sources(len(samples), size[0], span)].take(cols, axis=1)
+
+    parallel.run(fill, parallel.spans(size[0], _STRIP_PIXELS // size[1]))
+    return result
 
 
 def antialiased(filter: Filter, pitch: float) -> Filter:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-import numpy as np
-
-from sresolve.core.arrays import Array, Size
+from sresolve.core.arrays import Array, Size, new_pixels
 from sresolve.core.imaging.raster import Raster
 from sresolve.core.measurements.bands import Range, channels_of, pieces_to_learn_from
 from sresolve.core.measurements.data import render_band
@@ -26,7 +24,7 @@ class Channels:
 
     def empty_results(self, sizes: Sequence[Size]) -> list[Array]:
         pairs = zip(self._frames, sizes, strict=True)
-        return [np.empty((*size, frame.pixels.shape[2]), frame.pixels.dtype) for frame, size in pairs]
+        return [new_pixels((*size, frame.pixels.shape[2]), frame.pixels.dtype) for frame, size in pairs]
 
     def render(self, channel: int, model: Model, results: Sequence[Array], progress: Callable[[float], None]) -> None:
         bands = self._bands[channel]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sresolve.core import parallel
-from sresolve.core.arrays import Array, Indices, Size
+from sresolve.core.arrays import Array, Indices, Size, new_pixels
 from sresolve.core.imaging.raster import Raster
 from sresolve.core.imaging.resample import nearest_sources
 from sresolve.core.imaging.tiles import Tile, tiles
@@ -21,7 +21,7 @@ _CANDIDATES = np.array(
 
 def render_labels(frame: Raster, size: Size) -> Array:
     """A label is all of a pixel's samples together. Holes keep their outline."""
-    result = np.empty((*size, frame.pixels.shape[2]), frame.pixels.dtype)
+    result = new_pixels((*size, frame.pixels.shape[2]), frame.pixels.dtype)
     nearest = [nearest_sources(n_input, n_output) for n_input, n_output in zip(frame.size, size, strict=True)]
     side = max(int((_TILE_PIXELS * frame.size[0] * frame.size[1] / (size[0] * size[1])) ** 0.5), 1)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from sresolve.core import parallel
-from sresolve.core.arrays import Array, Floats, Size, full_scale, to_dtype
+from sresolve.core.arrays import Array, Floats, Size, full_scale, new_pixels, to_dtype
 from sresolve.core.imaging import resample
 from sresolve.core.imaging.colour import Colours
 from sresolve.core.imaging.jpeg import origin_from
@@ -25,7 +25,7 @@ def render_frames(
     results = []
     for n_done, (frame, size) in enumerate(zip(frames, sizes, strict=True)):
         colours, sections = Colours.of(frame), _sections(frame, size, model)
-        result = np.empty((*size, frame.pixels.shape[2]), frame.pixels.dtype)
+        result = new_pixels((*size, frame.pixels.shape[2]), frame.pixels.dtype)
         for count, section in enumerate(sections, 1):
             _render_section(frame, section, colours, model, result[section.target])
             progress((n_done + count / len(sections)) / len(frames))

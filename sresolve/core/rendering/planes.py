@@ -8,12 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from sresolve.core.arrays import Floats, Size
+from sresolve.core.imaging.jpeg import origin_from
 from sresolve.core.imaging.resample import LANCZOS, resize
 from sresolve.core.model import BackProjection, Chroma, Model, Step
 from sresolve.core.rendering.back_projection import back_project
 from sresolve.core.rendering.chroma import GuidedChroma, confine
 from sresolve.core.rendering.dither import keep_dither
 from sresolve.core.rendering.faint_detail import keep_faint_detail
+from sresolve.core.rendering.flat_areas import enlarge_busy_parts
 from sresolve.core.rendering.sections import Rows
 
 _NO_COLOUR = 2e-4  # levels: what float32 leaves in the chroma of a grey picture
@@ -57,15 +59,21 @@ class PlaneRenderer:
         return rows
 
     def _enlarge(self, low: Floats, steps: Sequence[Step]) -> Floats:
+        def enlarge_part(part: Floats, corner: Size) -> Floats:
+            return self._enlarge_part(part, steps, origin_from(corner, self.origin))
+
+        return enlarge_busy_parts(low, self.model.scale, enlarge_part)
+
+    def _enlarge_part(self, low: Floats, steps: Sequence[Step], origin: Size) -> Floats:
         model = self.model
-        estimate = apply_steps(low, steps, model.scale, self.origin)
+        estimate = apply_steps(low, steps, model.scale, origin)
         if model.back_projection in (BackProjection.NEVER, BackProjection.UNKNOWN_KERNEL):
             return estimate
         keep_dither(estimate, low)
         if not self.rounded:
             estimate = keep_faint_detail(estimate, low)
         if not self.rounded or model.back_projection is BackProjection.ALWAYS:
-            back_project(estimate, low, model.undone.with_origin(self.origin), model.scale, self.rounded)
+            back_project(estimate, low, model.undone.with_origin(origin), model.scale, self.rounded)
         return estimate
 
 

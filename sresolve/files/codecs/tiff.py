@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
-from io import BytesIO
 from typing import IO, Any
 
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
+from sresolve.core import parallel
 from sresolve.core.arrays import Array, fits_alpha
 from sresolve.core.imaging.raster import Kind
 from sresolve.errors import SresolveError
-from sresolve.files.codecs.tiff_stacks import Plane, planes_of, stack_description
+from sresolve.files.codecs.tiff_stacks import BUFFER_BYTES, Plane, planes_of, stack_description
 from sresolve.files.codecs.tiff_tags import link_directories, page_metadata, tag_options
 from sresolve.files.colour import srgb_of_lab, with_straight_alpha
-from sresolve.files.depth import through_palette, widened
+from sresolve.files.depth import in_bands, plain, through_palette, widened
 from sresolve.files.descriptions.geotiff import GeoTiff
 from sresolve.files.descriptions.imagej import ImageJ
 from sresolve.files.picture import (
     COLOUR_CHANNELS,
     DESCRIPTION_ERRORS,
+    Contents,
     Frame,
     FrameHeader,
     Header,
@@ -30,6 +32,7 @@ from sresolve.files.picture import (
     Metadata,
     Picture,
     Space,
+    as_file,
 )
 from sresolve.files.unsupported import CAMERA_RAW
 
@@ -50,15 +53,16 @@ _COLORMAP, _NODATA = 320, 42113
 _CODING: dict[str, Any] = {
     "compression": "adobe_deflate",
     "compressionargs": {"level": 3},
-    "maxworkers": 1,
+    "buffersize": BUFFER_BYTES,
     "metadata": None,
     "software": False,
 }
+_MAX_UNTILED_PIXELS, _TILE = 10**8, (512, 512)  # ImageJ reads no tiles, and viewers of larger pictures need them
 _MAX_CLASSIC_BYTES = 2**32 - 2**27  # leaves room for tags, and for deflate to expand noise
 
 
-def read_header(data: bytes) -> Header:
-    tiff = tifffile.TiffFile(BytesIO(data))
+def read_header(data: Contents) -> Header:
+    tiff = tifffile.TiffFile(as_file(data))
     # One by one: tifffile's series group pages by shape, and can lose one.
     stored = [page.aspage() for page in tiff.pages]
     _check_complete(tiff, stored, data)
@@ -99,7 +103,7 @@ def read_header(data: bytes) -> Header:
     return Header(headers, decode)
 
 
-def _check_complete(tiff: tifffile.TiffFile, pages: list[Any], data: bytes) -> None:
+def _check_complete(tiff: tifffile.TiffFile, pages: list[Any], data: Contents) -> None:
     """tifffile only logs that it stopped at a missing page, and a JPEG strip that is cut short decodes as grey."""
     if not pages:
         raise ValueError("it has no pages")
@@ -130,10 +134,10 @@ def _pixel_bytes(page: Any) -> int:
     return 6 if page.photometric == PHOTOMETRIC.PALETTE else int(page.samplesperpixel * page.dtype.itemsize)
 
 
-def _frame(plane: Plane, data: bytes, metadata: Metadata, is_scientific: bool) -> Frame:
+def _frame(plane: Plane, data: Contents, metadata: Metadata, is_scientific: bool) -> Frame:
     page, stored = plane.page, plane.samples(data)[:, 0]
     samples = np.moveaxis(stored[..., 0], 0, 2) if len(stored) > 1 else stored[0]
-    samples = samples.astype(np.uint8 if samples.dtype == bool else samples.dtype.newbyteorder("="), copy=False)
+    samples = plain(samples, np.uint8 if samples.dtype == bool else None)
     space = _SPACES[page.photometric]
     kind: Kind | None = "data" if is_scientific else None
     nodata = page.tags.valueof(_NODATA)
@@ -159,7 +163,7 @@ def _frame(plane: Plane, data: bytes, metadata: Metadata, is_scientific: bool) -
         pixels = _with_channel_moved(pixels, n_colours + alpha, pixels.shape[2] - 1)
         if extras[alpha] == EXTRASAMPLE.ASSOCALPHA:
             pixels = with_straight_alpha(pixels)
-    mask = plane.mask.asarray().astype(bool) if plane.mask else None
+    mask = plain(Plane(plane.mask).samples(data)[0, 0, :, :, 0], bool) if plane.mask else None
     return Frame(
         pixels, alpha is not None, None, space, metadata, kind=kind, mask=mask, nodata=float(nodata) if nodata else None
     )
@@ -171,8 +175,11 @@ def _colours(samples: Array, page: Any) -> Array:
     if page.photometric == PHOTOMETRIC.YCBCR and not (page.compression in _JPEG and page.planarconfig == 1):
         from PIL import Image
 
-        planes = [Image.fromarray(plane) for plane in np.moveaxis(samples, 2, 0)]
-        return np.asarray(Image.merge("YCbCr", planes).convert("RGB"))
+        def to_rgb(band: Array) -> Array:
+            planes = [Image.fromarray(plane) for plane in np.moveaxis(band, 2, 0)]
+            return np.asarray(Image.merge("YCbCr", planes).convert("RGB"))
+
+        return in_bands(to_rgb, samples)
     # tifffile also says "min-is-white" when the tag is missing. Floats and signed samples have no white to count from.
     if page.tags.valueof("PhotometricInterpretation") == PHOTOMETRIC.MINISWHITE and samples.dtype.kind == "u":
         np.invert(samples[..., 0], out=samples[..., 0])
@@ -182,12 +189,15 @@ def _colours(samples: Array, page: Any) -> Array:
 def _with_channel_moved(pixels: Array, old: int, new: int) -> Array:
     order = [channel for channel in range(pixels.shape[2]) if channel != old]
     order.insert(new, old)
-    return pixels if old == new else pixels[..., order]
+    return pixels if old == new else in_bands(lambda band: band[..., order], pixels)
 
 
 def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
     big = sum(frame.pixels.nbytes for frame in picture.frames) > _MAX_CLASSIC_BYTES
-    coding = _CODING
+    packed = {**_CODING, "maxworkers": parallel.n_threads()}
+    if max(math.prod(frame.size) for frame in picture.frames) > _MAX_UNTILED_PIXELS:
+        packed["tile"] = _TILE
+    coding = packed
     if any(isinstance(description, ImageJ) for description in picture.frames[0].metadata.descriptions):
         # ImageJ finds slice labels only in a stack that is stored as it stores them.
         coding = {"metadata": None, "software": False, "contiguous": True}
@@ -195,7 +205,7 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
         for frame in picture.frames:
             _write_page(writer, frame, coding)
             if frame.mask is not None:
-                writer.write(frame.mask, photometric="mask", subfiletype=FILETYPE.MASK, **_CODING)
+                writer.write(frame.mask, photometric="mask", subfiletype=FILETYPE.MASK, **packed)
     pages = [[frame.metadata] if frame.mask is None else [frame.metadata, Metadata()] for frame in picture.frames]
     link_directories(file, [metadata for of_frame in pages for metadata in of_frame])
 

@@ -11,11 +11,13 @@ import numpy as np
 import tifffile
 from tifffile import FILETYPE, PHOTOMETRIC, PLANARCONFIG
 
-from sresolve.core.arrays import Array
+from sresolve.core.arrays import Array, new_pixels
 from sresolve.files.descriptions.imagej import ImageJ
 from sresolve.files.descriptions.ome import Ome
 from sresolve.files.descriptions.shape import StackShape
-from sresolve.files.picture import Description
+from sresolve.files.picture import Contents, Description
+
+BUFFER_BYTES = 1 << 23  # of strips or tiles that tifffile holds at once
 
 
 @dataclass(frozen=True)
@@ -26,16 +28,18 @@ class Plane:
     series: int = 0
     place: dict[str, int] = field(default_factory=dict)  # its index along each axis of the series
 
-    def samples(self, data: bytes) -> Array:
+    def samples(self, data: Contents) -> Array:
         """(planes, depth, rows, cols, interleaved samples); either the first or the last is 1."""
         page = self.page
-        if self.offset is not None:
+        offset = page.dataoffsets[0] if self.offset is None and page.is_final else self.offset
+        if offset is not None:
             dtype = page.dtype.newbyteorder(page.parent.byteorder)
-            return np.frombuffer(data, dtype, page.size, self.offset).reshape(page.shaped).copy()
+            return np.frombuffer(data, dtype, page.size, offset).reshape(page.shaped)
         photometric = page.photometric
         if page.planarconfig == PLANARCONFIG.SEPARATE:  # or tifffile asks a JPEG of one band for three colours
             page.photometric = PHOTOMETRIC.MINISBLACK
-        samples = np.asarray(page.asarray(squeeze=False, maxworkers=1))
+        samples = new_pixels(page.shaped, page.dtype)
+        page.asarray(out=samples, squeeze=False, maxworkers=1, buffersize=BUFFER_BYTES)
         page.photometric = photometric
         return samples
 

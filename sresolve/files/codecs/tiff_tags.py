@@ -6,7 +6,6 @@ import os
 import struct
 from collections.abc import Sequence
 from dataclasses import replace
-from io import BytesIO
 from typing import IO, Any
 
 import tifffile
@@ -25,7 +24,7 @@ from sresolve.files.metadata import (
     completed,
     valid_orientation,
 )
-from sresolve.files.picture import Metadata
+from sresolve.files.picture import Contents, Metadata, as_file
 
 _DESCRIPTION, _XMP, _IPTC, _ICC = 270, 700, 33723, 34675
 # tifffile refuses to write the tags that point to these directories. Unassigned codes that sort to the same places
@@ -33,7 +32,7 @@ _DESCRIPTION, _XMP, _IPTC, _ICC = 270, 700, 33723, 34675
 _PLACEHOLDERS = {code: code - 1 for code in (exif.DETAILS, exif.GPS)}
 
 
-def page_metadata(page: Any, data: bytes) -> Metadata:
+def page_metadata(page: Any, data: Contents) -> Metadata:
     tags = page.tags
     unit = tags.valueof(RESOLUTION_UNIT, INCH)
     across, down = (_ratio(tags.valueof(code)) for code in (X_RESOLUTION, Y_RESOLUTION))
@@ -63,14 +62,14 @@ def _ratio(value: Any) -> float:
     return float(value[0] / value[1]) if isinstance(value, tuple) and value[1] else 0
 
 
-def _exif_block(page: Any, data: bytes) -> bytes | None:
+def _exif_block(page: Any, data: Contents) -> bytes | None:
     wanted = [code for code in (*DESCRIPTIVE_TAGS, *_PLACEHOLDERS) if code in page.tags]
     if page.is_ome or page.is_shaped or page.is_imagej:  # these state the old size, and are written afresh
         wanted.remove(_DESCRIPTION)
     if not wanted:
         return None
     head = data[: 16 if page.parent.is_bigtiff else 8]
-    return exif.serialised(exif.read_directory(BytesIO(data), head, page.offset, wanted=tuple(wanted)), like=head)
+    return exif.serialised(exif.read_directory(as_file(data), head, page.offset, wanted=tuple(wanted)), like=head)
 
 
 def tag_options(metadata: Metadata) -> dict[str, Any]:

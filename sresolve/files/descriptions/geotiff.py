@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from sresolve.core.arrays import Floats
-from sresolve.files.picture import Change, TiffTag
+from sresolve.files.picture import Change, Contents, TiffTag
 
 _PIXEL_SCALE, _TIE_POINTS, _TRANSFORMATION, _KEYS, _KEY_NUMBERS, _KEY_TEXTS = 33550, 33922, 34264, 34735, 34736, 34737
 _GDAL_METADATA, _RATIONAL_POLYNOMIALS = 42112, 50844
@@ -26,7 +26,7 @@ class GeoTiff:
     name = "GeoTIFF tags"
 
     @classmethod
-    def of_page(cls, page: Any, data: bytes) -> GeoTiff | None:
+    def of_page(cls, page: Any, data: Contents) -> GeoTiff | None:
         values = {}
         for code, kind in _TYPES.items():
             if tag := page.tags.get(code):
