@@ -75,6 +75,7 @@ class Settings:
     denoise: float | None = None
     content: str = "auto"
     wrap: str | None = None
+    always_fits: bool = False  # the converter, also where it is known to add nothing: the user named the method
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)

@@ -47,7 +47,7 @@ def build_settings(options: Options) -> Settings:
 
         path = kernel_file(options)
         given["kernel"] = read_kernel(path) if path else point_spread(given["kernel"], "the kernel")
-    return Settings(**given)
+    return Settings(**given, always_fits="method" in given)
 
 
 def build_file_options(options: Options) -> FileOptions:

@@ -21,6 +21,7 @@ class Effort:
     n_samples: int
     pair_pixels: int
     pair_pixel_ratio: float = 24
+    small_pixels: int = 1
     rescales: tuple[float, ...] = (1.0,)
     magnified_share: float = 0.5
     generic_share: float = 0.02
@@ -83,6 +84,7 @@ UNAIDED = {
     ),
 }
 
+# Random edges are left out: on a network they cost time and change nothing.
 ON_A_NETWORK = {
     "fast": Effort(
         size=ConverterSize(n_mixtures=8, n_gate_components=8, n_gate_samples=8_000, n_gate_steps=3),
@@ -92,6 +94,7 @@ ON_A_NETWORK = {
         pair_pixel_ratio=1,
         magnified_share=0,
         patch_size=3,
+        generic_share=0,
         validation=Validation(min_gain_db=0.3, trust=0.6, credible_gain_db=1.0),
         restraint=Restraint(max_energy_ratio=0.03),
     ),
@@ -101,7 +104,9 @@ ON_A_NETWORK = {
         n_samples=55_000,
         pair_pixels=100_000,
         pair_pixel_ratio=3,
+        small_pixels=50_000,
         patch_size=3,
+        generic_share=0,
         validation=Validation(min_gain_db=0.04, trust=0.6, credible_gain_db=1.0),
         restraint=Restraint(max_energy_ratio=0.03),
     ),
@@ -112,6 +117,7 @@ ON_A_NETWORK = {
         pair_pixels=500_000,
         pair_pixel_ratio=6,
         overlap=1,
+        generic_share=0,
         validation=Validation(min_gain_db=0.04, trust=0.6, credible_gain_db=1.0),
         restraint=Restraint(max_energy_ratio=0.1),
     ),

@@ -92,6 +92,7 @@ class Model:
     chroma: Chroma
     chroma_steps: tuple[Step, ...] = ()
     chroma_network: FilterNetwork | None = None
+    alpha_steps: tuple[Step, ...] = ()  # quicker ones; without them, alpha takes luma's
     back_projection: BackProjection
     later_channels: tuple[Model, ...] = ()  # for data whose channels each taught a model of their own
 

@@ -101,6 +101,7 @@ def choose_examination(settings: Settings, task: Task) -> Examination:
         crop_pixels=crop_pixels,
         seed=settings.seed,
         finds_codecs=not is_paper and task.kind != "data",
+        finds_sampling=not is_paper,
         estimates=settings.pretrained and not is_paper,
         max_windows=5 if settings.preset == "fast" and not task.is_collection else 12,
         scale=task.scale,
@@ -145,6 +146,7 @@ def choose_recipe(settings: Settings, diagnosis: Diagnosis, task: Task) -> Recip
         trains_on_chroma=chroma is Chroma.EACH_PLANE and not task.has_pairs,
         chroma=chroma,
         chroma_network=chroma_network,
+        alpha_network="small" if settings.preset == "balanced" and not _is_beyond_the_networks(undone.kernel) else None,
         back_projection=back_projection,
     )
 
@@ -219,7 +221,7 @@ def _network_step(settings: Settings, diagnosis: Diagnosis, is_crisp: bool, task
         effort, drafts, n_turns = UNAIDED[settings.preset], _draft_rounds(settings, task.scale), 1
     if task.is_collection:
         effort = _for_collection(effort)
-    if not is_crisp and not _is_beyond_the_networks(degradation.kernel):
+    if not (is_crisp or settings.always_fits or _is_beyond_the_networks(degradation.kernel)):
         # Self-reduction damages the picture twice. The network then errs in ways that it does not on the input, and a
         # correction of those errors validates well and does harm. A few pairs remain, for the estimate of the gain.
         effort = replace(effort, n_stages=0, pair_pixel_ratio=0.25, magnified_share=0)
@@ -276,6 +278,7 @@ def _pairing(effort: Effort, scale: int) -> Pairing:
         variants=reduced_variants(scale, effort.rescales),
         max_pixels=effort.pair_pixels,
         max_pixel_ratio=effort.pair_pixel_ratio,
+        small_pixels=effort.small_pixels,
         magnified_share=effort.magnified_share,
     )
 

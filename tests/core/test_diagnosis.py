@@ -5,8 +5,9 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
+import sresolve
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.raster import Raster
 from sresolve.jobs.enlarging import describe_degradation
@@ -80,3 +81,30 @@ def test_drawings_are_not_taken_for_former_jpegs():
 def test_options_override_the_estimate(camera):
     stated = {"kernel": "box", "blur": 1.5, "noise": 3.0, "jpeg_quality": 55}
     assert diagnosis(np.dstack([camera] * 3), **stated).items() >= stated.items()
+
+
+@pytest.mark.parametrize(
+    ("sampling", "kernel"), [("BOX", "box"), ("NEAREST", "box"), ("BICUBIC", "bicubic"), ("LANCZOS", "bicubic")]
+)
+def test_with_no_estimator_a_screenshot_is_told_from_its_filtered_reduction(tmp_path, sampling, kernel):
+    page = Image.new("L", (400, 200), 225)
+    for line in range(6):
+        ImageDraw.Draw(page).text((9, 32 * line), "Save the 14 open files as a copy?", 40, ImageFont.load_default(24))
+    page.resize((200, 100), Image.Resampling[sampling]).save(tmp_path / "in.png")
+    record = sresolve.upscale_file(tmp_path / "in.png", tmp_path / "out.png", preset="fast", pretrained=False)
+    assert record["findings"]["degradation"]["kernel"] == kernel
+
+
+def test_a_drawing_of_few_levels_keeps_its_steps():
+    steps = (np.add.outer(np.arange(32) // 4, np.arange(32) // 4) % 4 * 85).astype(np.uint8)
+    assert np.abs(sresolve.upscale(steps)[2::8, 2::8].astype(int) - steps[::4, ::4]).mean() < 8
+
+
+def test_a_method_that_is_named_is_fitted_on_a_damaged_picture_too(sample_images, tmp_path):
+    Image.open(sample_images / "brick.png").save(tmp_path / "in.jpg", quality=50)
+    default, named = (
+        sresolve.upscale_file(tmp_path / "in.jpg", tmp_path / "out.png", force=True, method=method)["findings"]
+        for method in (None, "mlm")
+    )
+    assert (len(default["validation"]), len(named["validation"])) == (0, 1)
+    assert named["added_db"] is not None

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 import sresolve
-from tools.benchmark import commands, hot_loops, in_memory, results
+from tools.benchmark import commands, features, hot_loops, in_memory, results
 from tools.benchmark.bench import Bench
 from tools.benchmark.contenders import load_peers
 from tools.benchmark.pictures import Pictures
@@ -18,6 +18,7 @@ from tools.options import FOLDER, data_option
 
 SECTIONS = {
     "headline": in_memory.headline,
+    "quadruple": in_memory.quadruple,
     "quality": in_memory.quality,
     "methods": in_memory.methods,
     "paper": in_memory.paper,
@@ -28,11 +29,17 @@ SECTIONS = {
     "png": commands.png,
     "startup": commands.startup,
     "kinds": commands.kinds,
+    "contents": features.contents,
+    "formats": features.formats,
+    "deflate": features.deflate,
+    "pairs": features.pairs,
     "eval": commands.evaluation,
     "batch": commands.batch,
     "model": commands.model,
     "memory": commands.memory,
     "huge": commands.huge,
+    "tiff": features.tiff,
+    "shapes": features.shapes,
 }
 
 

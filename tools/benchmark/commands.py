@@ -33,9 +33,13 @@ skimage.metrics.structural_similarity(*pair, gaussian_weights=True, use_sample_c
 def png(bench: Bench) -> Iterator[Race]:
     """What the whole command adds, PNG to PNG, and the size of its file."""
     for case in (bench.pictures.photograph(), bench.pictures.screenshot()):
-        source, target = _saved(bench, "in.png", case.pixels), bench.scratch / "out.png"
+        source, target = saved_as(bench, "in.png", case.pixels), bench.scratch / "out.png"
         pillow = partial(time_call, lambda pixels=case.pixels: _pillow_png(lanczos(pixels, 2).pixels))
-        entries = [_upscale("command", source, target), entry("in memory", ours(), case), Entry("Pillow", pillow)]
+        entries = [
+            upscale_command("command", source, target),
+            entry("in memory", ours(), case),
+            Entry("Pillow", pillow),
+        ]
         result = race(f"{case}, PNG to PNG", entries, bench.repeats)
         added = result.seconds("command") - result.seconds("in memory")
         bytes_ratio = target.stat().st_size / len(_pillow_png(np.asarray(Image.open(target))))
@@ -46,9 +50,9 @@ def png(bench: Bench) -> Iterator[Race]:
 
 def startup(bench: Bench) -> Iterator[Race]:
     """--help and a 64x64 icon, beside bare imports."""
-    icon = _saved(bench, "icon.png", bench.pictures.nature((64, 64)).pixels)
+    icon = saved_as(bench, "icon.png", bench.pictures.nature((64, 64)).pixels)
     light, heavy = "import numpy, click", "import numpy, scipy.linalg, imageio.v3, click"
-    entries = [command("--help", SRESOLVE, "--help"), _upscale("icon", icon, bench.scratch / "out.png")]
+    entries = [command("--help", SRESOLVE, "--help"), upscale_command("icon", icon, bench.scratch / "out.png")]
     entries += [command(code, sys.executable, "-c", code) for code in (light, heavy)]
     result = race("Start-up", entries, 3 * bench.repeats)
     result.check_ratio("--help", light, 1)
@@ -66,15 +70,18 @@ def kinds(bench: Bench) -> Iterator[Race]:
     first, *rest = (Image.fromarray(np.roll(pixels, 8 * step, axis=1)).reduce(4) for step in range(16))
     first.save(animation, save_all=True, append_images=rest, duration=40, lossless=True)
     sources = [
-        _saved(bench, "photograph.png", pixels),
-        _saved(bench, "photograph.jpg", pixels),
-        _saved(bench, "screenshot.png", bench.pictures.screenshot().pixels),
-        _saved(bench, "rgba.png", np.dstack([pixels, alpha])),
+        saved_as(bench, "photograph.png", pixels),
+        saved_as(bench, "photograph.jpg", pixels),
+        saved_as(bench, "screenshot.png", bench.pictures.screenshot().pixels),
+        saved_as(bench, "rgba.png", np.dstack([pixels, alpha])),
         deep,
         animation,
     ]
-    entries = [_upscale(path.name, path, path.with_stem("out")) for path in sources]
-    yield race(f"Kinds of file, each of {pixels.shape[1]}x{len(pixels)} pixels in all, 2x", entries, bench.repeats)
+    entries = [upscale_command(path.name, path, path.with_stem("out"), "--content=picture") for path in sources]
+    result = race(f"Kinds of file, each of {pixels.shape[1]}x{len(pixels)} pixels in all, 2x", entries, bench.repeats)
+    result.check_ratio("rgba.png", "photograph.png", 1.3)
+    result.check_ratio("16-bit.png", "photograph.png", 1.2)
+    yield result
 
 
 def memory(bench: Bench) -> Iterator[Race]:
@@ -94,7 +101,7 @@ def evaluation(bench: Bench) -> Iterator[Race]:
     case = bench.pictures.nature()
     assert case.original is not None
     pair = (case.original, lanczos(case.pixels, 2).pixels)
-    paths = [_saved(bench, name, pixels) for name, pixels in zip(("a.png", "b.png"), pair, strict=True)]
+    paths = [saved_as(bench, name, pixels) for name, pixels in zip(("a.png", "b.png"), pair, strict=True)]
     planes = [luma(pixels)[..., 0] for pixels in pair]
     theirs = partial(structural_similarity, *planes, gaussian_weights=True, use_sample_covariance=False)
 
@@ -134,31 +141,31 @@ def batch(bench: Bench) -> Iterator[Race]:
 def model(bench: Bench) -> Iterator[Race]:
     """Training a model on Set14, and 1920x1080 with it and without."""
     case, saved = bench.pictures.architecture(), bench.scratch / "model.npz"
-    source, target = _saved(bench, "in.png", case.pixels), bench.scratch / "out.png"
+    source, target = saved_as(bench, "in.png", case.pixels), bench.scratch / "out.png"
     images = sorted((bench.pictures.folder / "set14").glob("*.png"))[:: bench.pictures.shrink]
     entries = [
         command(f"train on {len(images)} pictures", SRESOLVE, "train", *images, "--output", saved, "--force"),
-        _upscale("upscale --model", source, target, "--model", saved),
-        _upscale("upscale", source, target),
+        upscale_command("upscale --model", source, target, "--model", saved),
+        upscale_command("upscale", source, target),
     ]
     yield race(f"A saved model on {case}", entries, bench.repeats)
 
 
 def _memory_race(bench: Bench, size: Size, repeats: int) -> Race:
     case = bench.pictures.photograph(size)
-    source = _saved(bench, "large.jpg", case.pixels, quality=95)
-    upscale = _upscale("command", source, bench.scratch / "out.png", warm=False)
+    source = saved_as(bench, "large.jpg", case.pixels, quality=95)
+    upscale = upscale_command("command", source, bench.scratch / "out.png", warm=False)
     result = race(f"{case}, JPEG to PNG", [upscale], repeats)
     decoded_mb = case.pixels.nbytes * (1 + case.scale**2) / 1e6
     result.checks.append(Check("peak memory, MB", result.peak_mb("command"), 400 + 2 * decoded_mb))
     return result
 
 
-def _upscale(name: str, source: Path, target: Path, *options: object, warm: bool = True) -> Entry:
+def upscale_command(name: str, source: Path, target: Path, *options: object, warm: bool = True) -> Entry:
     return command(name, SRESOLVE, "upscale", source, target, "--force", *options, warm=warm)
 
 
-def _saved(bench: Bench, name: str, pixels: Array, **options: int) -> Path:
+def saved_as(bench: Bench, name: str, pixels: Array, **options: int) -> Path:
     Image.fromarray(pixels).save(bench.scratch / name, None, **options)
     return bench.scratch / name
 

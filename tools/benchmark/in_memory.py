@@ -13,14 +13,14 @@ from PIL import Image
 import sresolve
 from sresolve.settings import METHODS, PRESETS
 from tools.benchmark.bench import Bench
-from tools.benchmark.contenders import FSRCNN, WAIFU2X, Upscaler, entry, luma_psnr, ours
+from tools.benchmark.contenders import WAIFU2X, Upscaler, entry, luma_psnr, ours, real_esrgan
 from tools.benchmark.pictures import Case
 from tools.benchmark.timing import Check, Entry, Lap, Race, race, time_call
 
 # name: (settings, the peer that sets the budget, the share of its time)
 BUDGETS = {
-    "fast": ({"preset": "fast"}, FSRCNN, 1 / 2),
-    "balanced": ({}, WAIFU2X, 1 / 8),
+    "fast": ({"preset": "fast"}, WAIFU2X, 1 / 20),
+    "balanced": ({}, WAIFU2X, 1 / 10),
     "best": ({"preset": "best"}, WAIFU2X, 1 / 2),
     "balanced --no-pretrained": ({"pretrained": False}, WAIFU2X, 1 / 4),
     "best --no-pretrained": ({"preset": "best", "pretrained": False}, WAIFU2X, 1),
@@ -28,12 +28,23 @@ BUDGETS = {
 
 
 def headline(bench: Bench) -> Iterator[Race]:
-    """The presets beside the peers on 1920x1080. Even `fast` applies its correction to the screenshot."""
+    """The presets beside the peers on 1920x1080."""
     for case in (bench.pictures.photograph(), bench.pictures.screenshot(), bench.pictures.architecture()):
         result = bench.race_on(case, _presets_and_peers(bench))
         for name, (_, peer, share) in BUDGETS.items():
             result.check_ratio(name, peer, share)
         yield result
+
+
+def quadruple(bench: Bench) -> Iterator[Race]:
+    """At 4x beside Real-ESRGAN, on 256x256, since its larger network would take many minutes on 1920x1080."""
+    upscalers = {"bicubic": bench.peers["bicubic"], "fast": ours(preset="fast"), "balanced": ours()}
+    for name in ("realesr-animevideov3-x4", "realesrgan-x4plus"):
+        try:
+            upscalers[name] = real_esrgan(name)
+        except ImportError as error:
+            print(f"Missing peer: {name} ({error})\n")
+    yield bench.race_on(bench.pictures.nature((256, 256), 4), upscalers)
 
 
 def quality(bench: Bench) -> Iterator[Race]:
@@ -53,15 +64,16 @@ def quality(bench: Bench) -> Iterator[Race]:
 
 
 def methods(bench: Bench) -> Iterator[Race]:
-    """Each method at each preset on 1920x1080; at `paper`, whose omlm would take minutes, on 480x270."""
-    tuned = [preset for preset in PRESETS if preset != "paper"]
-    for case, presets in ((bench.pictures.architecture(), tuned), (bench.pictures.architecture((270, 480)), ["paper"])):
-        for preset in presets:
-            result = bench.race_on(case, {f"{name} {preset}": ours(method=name, preset=preset) for name in METHODS})
-            for name in METHODS:
-                if name != "gmm-pls":
-                    result.check_ratio(f"{name} {preset}", f"gmm-pls {preset}", 2)
-            yield result
+    """Each method at each preset on 1920x1080."""
+    case = bench.pictures.architecture()
+    for preset in PRESETS:
+        result = bench.race_on(case, {f"{name} {preset}": ours(method=name, preset=preset) for name in METHODS})
+        for name in METHODS:
+            if name != "gmm-pls":
+                result.check_ratio(
+                    f"{name} {preset}", f"gmm-pls {preset}", 4 if (name, preset) == ("omlm", "paper") else 2
+                )
+        yield result
 
 
 def paper(bench: Bench) -> Iterator[Race]:

@@ -12,6 +12,7 @@ from sresolve.core.diagnosis.content import Content, find_content
 from sresolve.core.diagnosis.crops import Crop, sample_crops
 from sresolve.core.diagnosis.evidence import estimated_evidence, with_stated
 from sresolve.core.diagnosis.jpeg_traces import find_jpeg_damage
+from sresolve.core.diagnosis.sampling import is_sampled_by_area
 from sresolve.core.imaging.colour import luma_noise_gain
 from sresolve.core.imaging.degradation import Degradation
 from sresolve.core.imaging.jpeg import JpegDamage
@@ -33,6 +34,7 @@ class Examination:
     crop_pixels: int  # in all the crops together
     seed: int
     finds_codecs: bool
+    finds_sampling: bool  # by a rule, if it does not estimate
     estimates: bool  # whatever is not stated, by the bundled estimator
     max_windows: int  # that it looks at
     scale: int
@@ -70,6 +72,8 @@ def diagnose(crops: Sequence[Crop], examination: Examination, load: WeightLoader
             jpeg,
             evidence.codec_error,
         )
+    elif examination.finds_sampling and kernel is None and is_sampled_by_area(crops):
+        degradation = replace(degradation, kernel=Kernel.named("box"))
     return Diagnosis(find_content(crops, degradation.noise), degradation, crop_jpegs, evidence)
 
 

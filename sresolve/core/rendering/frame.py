@@ -86,7 +86,7 @@ def _render_alpha(values: Array, coverage: Floats, renderer: PlaneRenderer, sect
         out[...] = values[0, 0]
         return
     opaque = full_scale(values.dtype)
-    enlarged = renderer.luma(coverage * 255)
+    enlarged = renderer.alpha(coverage * 255)
     exact = {value: alpha.surrounded_by(values, value) for value in (0, opaque)}
 
     def fill(span: slice) -> None:

@@ -30,6 +30,9 @@ class PlaneRenderer:
     def luma(self, low: Floats) -> Floats:
         return self._enlarge(low, self.model.steps)
 
+    def alpha(self, low: Floats) -> Floats:
+        return self._enlarge(low, self.model.alpha_steps or self.model.steps)
+
     def all_planes(self, planes: Floats) -> Rows:
         """Takes `planes` over."""
         model, luma = self.model, self.luma(planes[0])

@@ -48,6 +48,7 @@ def fit_model(crops: Sequence[Crop], diagnosis: Diagnosis, recipe: Recipe, load:
         chroma=recipe.chroma,
         chroma_steps=chroma_steps if recipe.chroma is Chroma.EACH_PLANE else (),
         chroma_network=chroma_networks[0] if recipe.chroma is Chroma.NETWORK else None,
+        alpha_steps=tuple(Step(recipe.scale, (network,)) for network in networks(recipe.alpha_network)),
         back_projection=recipe.back_projection,
     )
     return model, taught[recipe.steps[0].lesson]

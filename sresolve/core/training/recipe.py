@@ -20,6 +20,7 @@ class Pairing:
     variants: tuple[Variant, ...]
     max_pixels: int  # in all the reduced planes together
     max_pixel_ratio: float  # the same, for each pixel of the crops
+    small_pixels: int  # in crops of fewer, which teach little, that ratio falls in proportion
     magnified_share: float  # of those pixels, made from a draft of the result
 
 
@@ -107,4 +108,5 @@ class Recipe:
     trains_on_chroma: bool
     chroma: Chroma
     chroma_network: str | None  # without one, `Chroma.EACH_PLANE` takes luma's steps
+    alpha_network: str | None  # the same for alpha
     back_projection: BackProjection

@@ -64,7 +64,8 @@ def _teach_on(start: Step, pairs: list[Pair], current: Round, lesson: Lesson, se
 
 
 def _pairs(originals: Sequence[Original], drafter: Step, pairing: Pairing, seed: int) -> list[Pair]:
-    budget = min(pairing.max_pixels, pairing.max_pixel_ratio * sum(original.plane.size for original in originals))
+    n_pixels = sum(original.plane.size for original in originals)
+    budget = min(pairing.max_pixels, pairing.max_pixel_ratio * n_pixels * min(n_pixels / pairing.small_pixels, 1))
     magnified_pixels = budget * pairing.magnified_share
     pairs = make_pairs(originals, drafter.scale, pairing.variants, budget - magnified_pixels, seed)
     if pairs and magnified_pixels:

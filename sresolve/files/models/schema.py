@@ -1,7 +1,8 @@
 """Format 3 of a model's header: a tree of nodes, each naming its kind under "is". docs/models.md describes them.
 
 The strings here are the format. The classes may change freely, so long as each entry still reads and writes the same.
-A new kind or a new choice leaves older files valid; any other change needs a new version and a migration.
+A new kind, a new choice or a new key with a default leaves older files valid. Any other change needs a new version and
+a migration.
 """
 
 from __future__ import annotations
@@ -81,6 +82,7 @@ KINDS: dict[str, tuple[type, dict[str, Key | str]]] = {
             "chroma": _choice("chroma", _CHROMA),
             "chroma_steps": "chroma_steps",
             "chroma_network": "chroma_network",
+            "alpha_steps": "alpha_steps",
             "back_projection": _choice("back_projection", _BACK_PROJECTION),
             "later_channels": "later_channels",
         },
@@ -170,7 +172,7 @@ def from_node(node: Any) -> Any:
     if not isinstance(node, dict):
         return node
     own_class, _ = KINDS[node["is"]]
-    return own_class(**{key.attribute: key.read(node[name]) for name, key in _keys(node["is"]).items()})
+    return own_class(**{key.attribute: key.read(node[name]) for name, key in _keys(node["is"]).items() if name in node})
 
 
 def _keys(kind: str) -> dict[str, Key]:
