@@ -19,7 +19,7 @@ def under_model(model: Model, options: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     implied: dict[str, Any] = {"method": model.method, "preset": model.preset, "pretrained": model.is_pretrained}
     for name, value in given.items():
-        if name in _FIXED and value != implied.get(name):
+        if name in _FIXED and (name not in implied or value != implied[name]):
             raise SettingsError(f"{_conflict(name, implied)}; leave it out, or train another model")
     if not any(name in given for name in _SIZES):
         implied["scale"] = model.scale
