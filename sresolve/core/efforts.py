@@ -50,7 +50,7 @@ ON_REAL_PAIRS = Effort(
     size=ConverterSize(n_mixtures=24, n_gate_components=10, n_gate_samples=40_000, n_gate_steps=5),
     n_stages=1,
     n_samples=400_000,
-    pair_pixels=1_500_000,
+    pair_pixels=800_000,
     generic_share=0,
     patch_size=9,
     restraint=Restraint(n_free=1),

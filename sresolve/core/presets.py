@@ -122,13 +122,17 @@ def choose_recipe(settings: Settings, diagnosis: Diagnosis, task: Task) -> Recip
         steps = _unaided_steps(settings, diagnosis, task)
     else:
         undone, briefing = _restoration(settings, diagnosis.degradation, diagnosis.evidence, task)
-        is_crisp, is_fast = briefing.evidence.is_crisp, settings.preset == "fast"
-        steps = [_network_step(settings, replace(diagnosis, degradation=undone), is_crisp, task)]
+        is_fast = settings.preset == "fast"
+        steps = [_network_step(settings, replace(diagnosis, degradation=undone), briefing, task)]
         if diagnosis.evidence.has_damaged_colour and not is_fast and diagnosis.content.n_colours == 3:
             chroma, chroma_network = Chroma.NETWORK, "chroma"
         elif colour_edges:
             chroma_network = "small"
-        if (is_fast or not is_crisp) and not _is_beyond_the_networks(undone.kernel):
+        # Projection puts back what a network lost of noise that is to stay; through a blur it would multiply it.
+        keeps_noise = briefing.denoise == 0 and diagnosis.degradation.noise > 0 and not undone.kernel.blur
+        if not (
+            keeps_noise or _is_beyond_the_networks(undone.kernel) or (_is_undone_in_full(briefing) and not is_fast)
+        ):
             back_projection = BackProjection.DEEP_PICTURES
     if task.has_pairs:
         steps, back_projection = [_on_real_pairs(steps[0], settings, diagnosis, task)], BackProjection.UNKNOWN_KERNEL
@@ -159,21 +163,22 @@ def _restoration(
     if _known_kernel(settings, task) is None:
         sharpen = DEFAULT_SHARPEN if settings.sharpen is None else settings.sharpen
         # Whoever asks for more than half has seen the picture, and knows that it is not meant to be soft.
-        evidence = evidence.taking_softness_for_blur(max(2 * sharpen - 1, 0))
+        evidence = evidence.without_doubtful_sharpening().taking_softness_for_blur(max(2 * sharpen - 1, 0))
         kernel = nearest_kernel(undone_response(evidence.mean[RESPONSE], sharpen))
-    denoise = _share_of_noise(settings, task)
+    denoise = _share_of_noise(settings, evidence, task)
+    evidence = evidence.with_noise_at_its_upper_end() if denoise else evidence
     undone = replace(found, kernel=kernel, noise=found.noise * denoise)
     return undone, Briefing(evidence, sharpen, denoise, nearest_trained_kernel(kernel).blur)
 
 
-def _share_of_noise(settings: Settings, task: Task) -> float:
+def _share_of_noise(settings: Settings, evidence: Evidence, task: Task) -> float:
     if settings.noise == 0:
         return 0.0
     if settings.denoise is not None:
         return settings.denoise
     if settings.noise:
         return 1.0
-    return 0.0 if task.kind == "data" else DEFAULT_DENOISE
+    return 0.0 if task.kind == "data" else DEFAULT_DENOISE * evidence.belief_in_noise
 
 
 def _paper_step(settings: Settings, diagnosis: Diagnosis, task: Task) -> StepRecipe:
@@ -212,8 +217,8 @@ def _unaided_steps(settings: Settings, diagnosis: Diagnosis, task: Task) -> list
     return [first, replace(first, lesson=clean, n_correction_turns=1)]
 
 
-def _network_step(settings: Settings, diagnosis: Diagnosis, is_crisp: bool, task: Task) -> StepRecipe:
-    degradation = diagnosis.degradation
+def _network_step(settings: Settings, diagnosis: Diagnosis, briefing: Briefing, task: Task) -> StepRecipe:
+    degradation, is_crisp = diagnosis.degradation, briefing.evidence.is_crisp
     network = "small" if settings.preset == "fast" else "crisp" if is_crisp and task.scale == 2 else "large"
     n_turns = _BEST_NETWORK_TURNS if settings.preset == "best" else 1
     effort, drafts = ON_A_NETWORK[settings.preset], []
@@ -221,7 +226,7 @@ def _network_step(settings: Settings, diagnosis: Diagnosis, is_crisp: bool, task
         effort, drafts, n_turns = UNAIDED[settings.preset], _draft_rounds(settings, task.scale), 1
     if task.is_collection:
         effort = _for_collection(effort)
-    if not (is_crisp or settings.always_fits or _is_beyond_the_networks(degradation.kernel)):
+    if not (_is_undone_in_full(briefing) or settings.always_fits or _is_beyond_the_networks(degradation.kernel)):
         # Self-reduction damages the picture twice. The network then errs in ways that it does not on the input, and a
         # correction of those errors validates well and does harm. A few pairs remain, for the estimate of the gain.
         effort = replace(effort, n_stages=0, pair_pixel_ratio=0.25, magnified_share=0)
@@ -236,6 +241,11 @@ def _on_real_pairs(step: StepRecipe, settings: Settings, diagnosis: Diagnosis, t
         cascade = replace(_final_round(ON_REAL_PAIRS, settings, task.scale).cascade, pattern_generic_share=None)
     lesson = _lesson(diagnosis, task.scale, [Round(RealPairing(ON_REAL_PAIRS.pair_pixels), cascade)])
     return replace(step, lesson=lesson, n_correction_turns=1)
+
+
+def _is_undone_in_full(briefing: Briefing) -> bool:
+    """Then the kernel alone leads from the result to the input, as self-reduction and back-projection assume."""
+    return briefing.evidence.is_crisp or (briefing.evidence.is_clean and briefing.sharpen == 1)
 
 
 def _is_beyond_the_networks(kernel: Kernel) -> bool:

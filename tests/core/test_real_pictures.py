@@ -100,3 +100,15 @@ def test_a_sharp_subject_on_a_soft_background_is_not_oversharpened(astronaut):
     picture[120:248, 120:248] = halved(truth)
     ours, theirs = (big[244:492, 244:492] for big in (sresolve.upscale(picture), bicubic(picture, (768, 768))))
     assert sresolve.psnr(truth[4:-4, 4:-4], ours) > sresolve.psnr(truth[4:-4, 4:-4], theirs) + 1
+
+
+def test_a_bare_texture_is_not_wiped_away_as_noise():
+    random = np.random.default_rng(0)
+    stucco = sum(gaussian_filter(random.normal(size=(96, 96)), sigma) * sigma for sigma in (0.7, 1.5, 4))
+    picture = as_bytes(128 + 25 * stucco / stucco.std())
+    assert np.abs(halved(sresolve.upscale(picture)).astype(int) - picture).mean() < 3
+
+
+def test_uneven_real_noise_leaves_no_worms(shared_data):
+    bottles = np.asarray(Image.open(shared_data / "wild/noisy_bottles.png"))
+    assert sresolve.upscale(bottles)[360:440, 400:440].std() < 0.6 * bottles[180:220, 200:220].std()

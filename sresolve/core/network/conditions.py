@@ -41,6 +41,10 @@ _TELLING = RESPONSE.start + 1  # at 0.3 cycles, where a blur shows best
 _BELIEVABLE_CHANCES = 0.15, 0.4  # of a blur: sharp pictures stay under the first, and ideal blurs reach the second
 _DOUBT_OF_AMOUNT = 0.3  # the share of the deviation that is left once a blur is taken as given
 
+_DOUBTS_OF_NOISE = 0.3, 0.42  # deviations: noisy photographs stay under the first, and bare textures pass the second
+_UPPER_END = 1.5  # deviations
+_CORRELATION, _REAL_CORRELATIONS = NOISE.stop - 1, (0.05, 0.2)  # white noise is even; a camera's or a film's is not
+
 # The most damage that still counts as crisp, as hidden numbers.
 _CRISP_RESPONSE = -0.45  # a Gaussian blur of 0.3 input pixels
 _CRISP_NOISE = 0.4  # 1.2 levels
@@ -62,14 +66,23 @@ class Evidence:
     @property
     def is_crisp(self) -> bool:
         """No JPEG, and at most a trace of blur, noise or an earlier codec."""
-        sharp = self.mean[_TELLING] > _CRISP_RESPONSE
-        return bool(sharp and self.mean[NOISE].max() < _CRISP_NOISE and not self.is_compressed)
+        return bool(self.mean[_TELLING] > _CRISP_RESPONSE) and self.is_clean
+
+    @property
+    def is_clean(self) -> bool:
+        """The same, but it may be blurred. Fine patterns look a little like noise, and then the doubt is large."""
+        return bool((self.mean - self.deviation / 4)[NOISE].max() < _CRISP_NOISE and not self.is_compressed)
 
     @property
     def noise(self) -> float:
         """In levels of luma, if it is sure. The estimate itself is never quite zero."""
         is_stated = self.deviation[LUMA_NOISE] == 0
         return to_levels(self.mean[LUMA_NOISE]) if is_stated or self._is_surely_noisy(LUMA_NOISE) else 0.0
+
+    @property
+    def belief_in_noise(self) -> float:
+        """From 1 down to 0 for a picture that may as well be of stucco or sand, which must not be wiped smooth."""
+        return float(np.interp(self.deviation[LUMA_NOISE], _DOUBTS_OF_NOISE, [1, 0]))
 
     @property
     def has_damaged_colour(self) -> bool:
@@ -99,6 +112,21 @@ class Evidence:
         mean[RESPONSE] *= 1 + belief * (1 / chance - 1)
         deviation[RESPONSE] *= 1 - belief * (1 - _DOUBT_OF_AMOUNT)
         return Evidence(mean, deviation, self.known)
+
+    def without_doubtful_sharpening(self) -> Evidence:
+        """A bold regular pattern looks a little sharpened, and undoing that would only soften it."""
+        response, doubt = self.mean[_TELLING], self.deviation[_TELLING]
+        mean = self.mean.copy()
+        if 0 < response < doubt:
+            mean[RESPONSE] *= (response / doubt) ** 2
+        return Evidence(mean, self.deviation, self.known)
+
+    def with_noise_at_its_upper_end(self) -> Evidence:
+        """Real noise is stronger in some parts than in others, and what a network is not told of becomes worms."""
+        mean = self.mean.copy()
+        is_real = np.interp(mean[_CORRELATION], _REAL_CORRELATIONS, [0, 1]) * self._is_surely_noisy(LUMA_NOISE)
+        mean[LUMA_NOISE] += is_real * self.belief_in_noise * _UPPER_END * self.deviation[LUMA_NOISE]
+        return Evidence(mean, self.deviation, self.known)
 
     def stating(self, numbers: slice, values: Floats) -> Evidence:
         mean, deviation = self.mean.copy(), self.deviation.copy()
