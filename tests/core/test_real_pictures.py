@@ -111,4 +111,7 @@ def test_a_bare_texture_is_not_wiped_away_as_noise():
 
 def test_uneven_real_noise_leaves_no_worms(shared_data):
     bottles = np.asarray(Image.open(shared_data / "wild/noisy_bottles.png"))
-    assert sresolve.upscale(bottles)[360:440, 400:440].std() < 0.6 * bottles[180:220, 200:220].std()
+    before, after = (
+        np.diff(each[180:220, 200:220].astype(int)).std() for each in (bottles, halved(sresolve.upscale(bottles)))
+    )
+    assert after < 0.3 * before
