@@ -116,7 +116,7 @@ def test_a_small_plan_runs_from_end_to_end_and_resumes(sample_images, tmp_path):
     first, again = (
         CliRunner().invoke(main, line.split() + only, catch_exceptions=False) for only in ([], ["--only", "small"])
     )
-    assert ("chroma, step 2" in first.stdout, again.stdout) == (True, "")
+    assert ("chroma0, step 2" in first.stdout, again.stdout) == (True, "")
     for name in ("estimator", *PLAN.networks):
         with np.load(tmp_path / "out" / f"{name}.npz") as made:
             assert {key: made[key].shape for key in made} == {key: a.shape for key, a in bundled_weights(name).items()}

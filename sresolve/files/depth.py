@@ -16,7 +16,7 @@ _BAND_SAMPLES = 1 << 19
 
 def in_bands(convert: Callable[[Array], Array], pixels: Array) -> Array:
     """Apply a per-pixel conversion to a few rows at a time, so that its temporaries stay small."""
-    step = max(1, _BAND_SAMPLES // pixels[0].size)
+    step = max(1, _BAND_SAMPLES // max(pixels[0].size, 1))
     first = convert(pixels[:step])
     result = new_pixels((len(pixels), *first.shape[1:]), first.dtype)
     result[:step] = first

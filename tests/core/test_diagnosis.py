@@ -108,3 +108,12 @@ def test_a_method_that_is_named_is_fitted_on_a_damaged_picture_too(sample_images
     )
     assert (len(default["validation"]), len(named["validation"])) == (0, 1)
     assert named["added_db"] is not None
+
+
+def test_text_with_hard_edges_keeps_its_ink():
+    page = Image.fromarray(np.tile(np.linspace(150, 250, 64).astype(np.uint8)[:, None], (1, 96)))
+    draw = ImageDraw.Draw(page)
+    draw.fontmode = "1"
+    draw.multiline_text((3, 0), "Level 2: 48 lives\n" * 5, 0)
+    ink = np.asarray(page) == 0
+    assert np.asarray(sresolve.upscale(page).reduce(2))[ink].mean() < 45

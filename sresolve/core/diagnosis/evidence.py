@@ -9,6 +9,7 @@ import numpy as np
 
 from sresolve.core.arrays import Floats
 from sresolve.core.diagnosis.crops import Crop
+from sresolve.core.diagnosis.sampling import is_sampled_by_area
 from sresolve.core.imaging.colour import analysis_matrix
 from sresolve.core.imaging.jpeg import BLOCK, JpegDamage, origin_from
 from sresolve.core.imaging.kernel import Kernel
@@ -39,7 +40,8 @@ def estimated_evidence(weights: Weights, crops: Sequence[Crop], jpeg: JpegDamage
     if not windows:
         return Evidence(np.zeros(N_HIDDEN), np.zeros(N_HIDDEN), known_numbers(jpeg))
     evidence = estimate(weights, [_three_planes(window) for window in windows], known_numbers(jpeg))
-    return _of_drawing(evidence) if all(crop.is_drawing for crop in crops) else evidence
+    is_drawn = all(crop.is_drawing for crop in crops) or (jpeg is None and is_sampled_by_area(crops))
+    return _of_drawing(evidence) if is_drawn else evidence
 
 
 def _of_drawing(evidence: Evidence) -> Evidence:
