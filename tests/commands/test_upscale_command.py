@@ -137,6 +137,7 @@ def test_named_pipes(run):
 
 @pytest.mark.parametrize(("number", "exit_code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_while_writing_leaves_the_earlier_output(run, monkeypatch, number, exit_code):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
     Path("out.png").write_text("earlier")
     monkeypatch.setattr(png, "write", lambda file, *_: (file.write(b"half"), signal.raise_signal(number)))
     assert run(f"upscale in.png out.png --force {QUICK}").exit_code == exit_code

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _CLUSTER_DIMS = 14  # principal components that k-means sees; the rest are mostly noise
 _WHITENING = 0.3  # lets the weaker of them count, without drowning the strong
 _NEIGHBOUR_DIMS = 8  # a k-d tree is no quicker than a full search in many more
-_SEARCH_CELLS, _SEARCH_STEPS = 1024, 3
+_SEARCH_CELLS, _SEARCH_STEPS = 2048, 2
 
 
 def feature_subspaces(
