@@ -66,7 +66,7 @@ def test_inference_is_the_trained_network_less_its_answer_to_a_flat_picture(plan
         return result[0, :, 16 * scale : -16 * scale, 16 * scale : -16 * scale].numpy()
 
     low = planes[: 3 if shape["chroma"] else 1, 60:76, 100:124].copy()
-    found = ours.enlarge_chroma(low) if shape["chroma"] else ours.enlarge(low[0])[None]
+    found = ours.enlarge_planes(low) if shape["chroma"] else ours.enlarge(low[0])[None]
     bicubic = resize(low[-len(found) :], found.shape[1:])
     np.testing.assert_allclose(found, bicubic + residual(low) - residual(0 * low), atol=0.03)
 

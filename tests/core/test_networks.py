@@ -75,7 +75,7 @@ def test_tiles_and_crops_give_what_the_whole_gives(camera, monkeypatch, name):
     configured = network(name, Kernel(), JpegDamage.of_quality(60))
 
     def enlarged(planes, origin):
-        return configured.enlarge_chroma(planes, origin) if name == "chroma" else configured.enlarge(planes[0], origin)
+        return configured.enlarge_planes(planes, origin) if name == "chroma" else configured.enlarge(planes[0], origin)
 
     whole = enlarged(planes, (3, 6))
     np.testing.assert_allclose(enlarged(planes[:, 1:, 5:], (2, 1))[..., 40:, 40:], whole[..., 42:, 50:], atol=0.01)

@@ -38,9 +38,10 @@ class Briefing:
 def configure(weights: Weights, briefing: Briefing, scale: int) -> FilterNetwork:
     n_layers, width = weights["biases"].shape
     n_outputs, n_codes = len(weights[f"last{scale}"]), weights["film"].shape[1]
-    is_luma = n_outputs == scale**2
-    stride, n_planes_in, n_planes_out = (1, 1, 1) if is_luma else (2, 3, 2)
-    window, block = isqrt(weights["first"].shape[1] // n_planes_in), stride * scale
+    is_luma = "grid" in weights
+    n_planes_in, n_planes_out = (1, 1) if is_luma else (3, 2)
+    window, block = isqrt(weights["first"].shape[1] // n_planes_in), isqrt(n_outputs // n_planes_out)
+    stride = block // scale
 
     told = conditions(briefing.evidence, briefing.sharpen, briefing.denoise, scale)
     side = np.tanh(dense(weights["code_out"], silu(dense(weights["code_in"], told))))
@@ -58,7 +59,7 @@ def configure(weights: Weights, briefing: Briefing, scale: int) -> FilterNetwork
         linear[plane, :, :, n_planes_in - n_planes_out + plane] += _bicubic_filters(window, block, scale)
     grid = None
     if is_luma and briefing.evidence.is_compressed:
-        grid = 1 + weights["grid"].T.reshape(BLOCK, BLOCK, width) * (1 + weights["grid_by_code"] @ code)
+        grid = 1 + weights["grid"].T.reshape(BLOCK // stride, -1, width) * (1 + weights["grid_by_code"] @ code)
     return FilterNetwork(
         stride=stride,
         first=zero_sum(first.reshape(width, n_planes_in, window, window)) / LEVEL,

@@ -1,7 +1,7 @@
 """The filter network that makes the first enlargement.
 
 A wide first layer and plain 3x3 layers with ReLU work on a grid of cells, and the last gives each cell's block of
-output pixels. A cell is one input pixel for luma, and 2x2 for chroma.
+output pixels. A cell is `stride` input pixels a side, and the cells begin with a codec's blocks.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ class FilterNetwork:
 
     stride: int  # input pixels along a cell's side
     first: Floats  # (width, n_planes_in, window, window), summing to zero over each window
-    grid: Floats | None  # (8, 8, width): the first layer's gain at each place in a codec's block
+    grid: Floats | None  # (8 / stride, 8 / stride, width): the first layer's gain at each cell of a codec's block
     hidden: Floats  # (depth, width, width, 3, 3)
     biases: Floats  # (depth + 1, width), the first layer's included
     last: Floats  # (n_planes_out, block, block, width, 3, 3), a block being a cell's side in output pixels
@@ -43,36 +43,30 @@ class FilterNetwork:
 
     def enlarge(self, plane: Floats, origin: Size = (0, 0)) -> Floats:
         """For a network of one plane. `origin` is where a codec's block begins."""
-        rings = self.blur > _RINGING_BLUR
-        border = BLOCK if rings else 0  # a whole block, so that the origin holds
-        source = np.ascontiguousarray(continued(plane, self.blur, border)) if rings else plane
-        inside = slice(border, border + plane.shape[0]), slice(border, border + plane.shape[1])
-        result: Floats = self._enlarge_cells(source[None], inside, origin)[0]
-        if rings:
-            soften_rim(result, plane)
+        if self.blur <= _RINGING_BLUR:
+            return np.ascontiguousarray(self.enlarge_planes(plane[None], origin)[0])
+        source = np.ascontiguousarray(continued(plane, self.blur, BLOCK))  # by a whole block, so that the origin holds
+        result = np.ascontiguousarray(self.enlarge_planes(source[None], origin, border=BLOCK)[0])
+        soften_rim(result, plane)
         return result
 
-    def enlarge_chroma(self, planes: Floats, origin: Size = (0, 0)) -> Floats:
-        """For a network of three planes. Its cells lie on the codec's own chroma samples."""
-        _, rows, cols = planes.shape
-        above, left = (-start % self.stride for start in origin)
+    def enlarge_planes(self, planes: Floats, origin: Size = (0, 0), border: int = 0) -> Floats:
+        """All but a `border` of whole cells, which is only read."""
+        stride, (n_planes, block) = self.stride, self.last.shape[:2]
+        above, left = (-start % stride for start in origin)
         source = np.pad(planes, ((0, 0), (above, 0), (left, 0)), "edge") if above or left else planes
-        cells = slice(0, ceil((above + rows) / self.stride)), slice(0, ceil((left + cols) / self.stride))
-        wanted = slice(above, above + rows), slice(left, left + cols)
-        return self._enlarge_cells(source, cells, origin)[:, *scaled(wanted, self.scale)]
-
-    def _enlarge_cells(self, planes: Floats, cells: Tile, origin: Size) -> Floats:
-        n_planes, block = self.last.shape[:2]
-        rows, cols = tile_size(cells)
+        first_cell = (origin[0] + above) // stride, (origin[1] + left) // stride
+        height, width = (side - 2 * border for side in source.shape[1:])
+        rows, cols, skipped = ceil(height / stride), ceil(width / stride), border // stride
         result = np.empty((n_planes, rows * block, cols * block), np.float32)
 
         def fill(tile: Tile) -> None:
-            down, across = (slice(a.start + b.start, a.stop + b.start) for a, b in zip(tile, cells, strict=True))
-            self._fill(result[:, *scaled(tile, block)], planes, (down, across), origin)
+            down, across = (slice(span.start + skipped, span.stop + skipped) for span in tile)
+            self._fill(result[:, *scaled(tile, block)], source, (down, across), first_cell)
 
         tile_rows = min(max(rows * cols // (_ENOUGH_TILES * _TILE[1]), _LEAST_ROWS), _TILE[0])
         parallel.run(fill, tiles((rows, cols), (tile_rows, _TILE[1])))
-        return result
+        return result[:, *scaled((slice(above, height), slice(left, width)), self.scale)]
 
     @cached_property
     def _layers(self) -> tuple[list[Floats], Floats, Floats]:
@@ -84,7 +78,8 @@ class FilterNetwork:
             flat = np.maximum(layer.sum(axis=(2, 3)) @ flat, floor)
         return [spectra_of(layer) for layer in (*self.hidden, last)], floors, last.sum(axis=(2, 3)) @ flat
 
-    def _fill(self, target: Floats, planes: Floats, tile: Tile, origin: Size) -> None:
+    def _fill(self, target: Floats, planes: Floats, tile: Tile, first_cell: Size) -> None:
+        """`first_cell` is one with which a codec's block begins."""
         spectra, floors, flat_output = self._layers
         margin, (height, width) = len(spectra), tile_size(tile)
         padded_width = TAPS * ceil((width + 2 * margin) / TAPS) - 2 * margin
@@ -97,8 +92,8 @@ class FilterNetwork:
         first_floor = np.tile(floors[0], (cols, 1))
         if self.grid is not None:
             # Chunks are at most a block high, so a table of two blocks serves them all.
-            down = (np.arange(2 * BLOCK) + outer[0].start - origin[0]) % BLOCK
-            across = (np.arange(cols) + outer[1].start - origin[1]) % BLOCK
+            down = (np.arange(2 * BLOCK) + outer[0].start - first_cell[0]) % len(self.grid)
+            across = (np.arange(cols) + outer[1].start - first_cell[1]) % len(self.grid)
             gains = self.grid[down].take(across, axis=1)
 
         def first_layer(span: slice, out: Floats) -> None:

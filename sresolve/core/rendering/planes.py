@@ -42,7 +42,7 @@ class PlaneRenderer:
             return lambda span: np.pad(luma[None, span], ((0, len(planes) - 1), (0, 0), (0, 0)))
         match model.chroma:
             case Chroma.NETWORK if model.chroma_network and len(planes) == 3:
-                chroma = list(model.chroma_network.enlarge_chroma(planes, self.origin))
+                chroma = list(model.chroma_network.enlarge_planes(planes, self.origin))
                 if not self.rounded:
                     chroma = list(map(keep_faint_detail, chroma, planes[1:]))
             case Chroma.BICUBIC:
