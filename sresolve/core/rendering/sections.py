@@ -38,7 +38,9 @@ class _Extent:
         self.length = self.target.stop - self.target.start
         self.pitch = n_input * scale / n_output
         self.start = self.target.start * self.pitch - self.source.start * scale
-        self.nearest = ((self.start + (np.arange(self.length) + 0.5) * self.pitch) // scale).astype(int)
+        # In integers, so that a centre on the border of two input pixels goes to the same one in any section.
+        centres = 2 * np.arange(self.target.start, self.target.stop) + 1
+        self.nearest = centres * n_input // (2 * n_output) - self.source.start
         self._enlarged = (self.source.stop - self.source.start) * scale
 
     def axis(self, filter: Filter | None) -> Axis:
