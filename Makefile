@@ -20,12 +20,12 @@ FILE_TESTS := tests/files tests/test_machines.py --deselect tests/files/test_for
 test-oldest: | $(BIN)/pip
 	$(PYTHON) -m venv .venv/oldest
 	$(BIN)/python -m tools.oldest_versions > .venv/oldest/pins.txt
-	.venv/oldest/bin/pip install --quiet --editable '.[test]' --constraint .venv/oldest/pins.txt
+	.venv/oldest/bin/pip install --quiet --editable '.[test-files]' --constraint .venv/oldest/pins.txt
 	.venv/oldest/bin/pytest $(FILE_TESTS)
 
 test-newest: | $(BIN)/pip
 	micromamba create --yes --quiet --prefix $(CURDIR)/.venv/newest --override-channels --channel conda-forge python pip
-	.venv/newest/bin/python -m pip install --quiet --prefer-binary --editable '.[test]'
+	.venv/newest/bin/python -m pip install --quiet --prefer-binary --editable '.[test-files]'
 	.venv/newest/bin/python -m pytest $(FILE_TESTS)
 
 check: .venv/with-check

@@ -31,7 +31,7 @@ HELD = {
     "pnm": (("uint8", "uint16"), (1, 3)),
     "tga": (("uint8",), (1, 3, 4)),
     "qoi": (("uint8",), (3, 4)),
-    "dds": (("uint8",), (1, 3, 4)),
+    "dds": (("uint8",), (1, 2, 3, 4)),
 }
 CASES = [(name, dtype, count) for name, (dtypes, counts) in HELD.items() for dtype in dtypes for count in counts]
 
