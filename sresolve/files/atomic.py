@@ -9,7 +9,7 @@ import stat
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
@@ -53,6 +53,8 @@ def check_destination(
         if is_stream(location):
             return
         path = _behind_links(location)
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.lstat()  # tells of a name that is too long, which `exists` takes for a free one since Python 3.14
         if path.is_dir():
             raise SresolveError(f"{name}: is a folder; give the name of a file")
         if path.exists() and not (force and existing):

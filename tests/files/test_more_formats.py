@@ -31,9 +31,16 @@ HELD = {
     "pnm": (("uint8", "uint16"), (1, 3)),
     "tga": (("uint8",), (1, 3, 4)),
     "qoi": (("uint8",), (3, 4)),
-    "dds": (("uint8",), (1, 2, 3, 4)),
+    "dds": (("uint8",), (1, 3, 4)),
 }
 CASES = [(name, dtype, count) for name, (dtypes, counts) in HELD.items() for dtype in dtypes for count in counts]
+
+
+def test_grey_with_alpha_comes_back_from_dds_as_rgba(double, noise):
+    pixels = noise(9, 11, 2, dtype="uint8")
+    Path("in.png").write_bytes(imagecodecs.png_encode(pixels))
+    double("in.png", "out.dds")
+    assert np.array_equal(pixels_in("out.dds"), doubled(pixels[..., [0, 0, 0, 1]]))
 
 
 @pytest.mark.parametrize(("extension", "dtype", "channels"), CASES)

@@ -167,8 +167,8 @@ def test_cmyk_is_otherwise_converted_and_loses_its_profile(double, profile):
 
 @pytest.mark.parametrize(("extension", "space"), [("bmp", "rgb"), ("gif", "rgb"), ("webp", "gray")])
 def test_a_profile_that_cannot_be_carried_is_applied(double, extension, space):
-    primaries = (0.64, 0.33, 1, 0.3, 0.6, 1, 0.15, 0.06, 1)
-    linear = standard_profile(space, whitepoint=(0.3127, 0.329, 1), primaries=primaries, gamma=1.0)
+    primaries = {"primaries": (0.64, 0.33, 1, 0.3, 0.6, 1, 0.15, 0.06, 1)} if space == "rgb" else {}
+    linear = standard_profile(space, whitepoint=(0.3127, 0.329, 1), gamma=1.0, **primaries)
     write_tiff(np.full((4, 4, 3 if space == "rgb" else 1), 128, np.uint8), iccprofile=linear)
     double("in.tif", f"out.{extension}")
     assert not Image.open(f"out.{extension}").info.get("icc_profile")

@@ -25,5 +25,5 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
     data = bytearray(encoded(frame, picture.format.extensions[0], orientation=1))
     if picture.format.name == "dds" and frame.pixels.shape[2] <= 2:
         # Pillow 12 states masks that lie outside a grey pixel, and other programs then show black.
-        struct.pack_into("<4I", data, _DDS_MASKS, 0xFF, 0, 0, 0xFF00 * frame.has_alpha)
+        struct.pack_into("<4I", data, _DDS_MASKS, 0xFF, 0xFF, 0xFF, 0xFF00 * frame.has_alpha)
     file.write(data)
