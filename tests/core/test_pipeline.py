@@ -1,5 +1,7 @@
 """Properties of `sresolve.upscale` over sizes, dtypes, channels and scales."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -198,3 +200,12 @@ def test_one_bit_arrays_stay_one_bit():
 def test_bad_arguments_are_named(array, options, message):
     with pytest.raises(sresolve.SresolveError, match=message):
         sresolve.upscale(array, **options)
+
+
+def test_a_long_strip_needs_no_more_memory_than_its_pixels_explain(astronaut):
+    strip = np.tile(astronaut[:4, :, 1], 400) * np.uint16(9)
+    tracemalloc.start()
+    sresolve.upscale(strip, preset="fast", threads=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60e6

@@ -15,6 +15,7 @@ from sresolve.core.imaging.tiles import Tile, tiles, with_halo
 from sresolve.core.model import Model
 
 SECTION_PIXELS = 8_400_000  # of enlarged planes that are held whole: one 1920x1080 frame's luma at 2x
+_MAX_SECTION_SIDE = 8192  # input pixels: each filter holds a matrix that grows with the side
 _HALO = 32  # input pixels around a section: more than any filter reaches with visible effect
 _STRIP_PIXELS = 1 << 17  # whose planes fit in the cache
 
@@ -25,8 +26,8 @@ def section_tiles(size: Size, model: Model, n_whole_planes: int) -> list[Tile]:
     """Twice as wide as high, or wider if the frame is low."""
     growth = prod(step.scale for step in model.steps) ** 2
     area = SECTION_PIXELS // (growth * n_whole_planes)
-    cols = min(size[1], max(isqrt(area * 2), area // size[0]))
-    return tiles(size, (area // cols, cols))
+    cols = min(size[1], max(isqrt(area * 2), area // size[0]), _MAX_SECTION_SIDE)
+    return tiles(size, (min(area // cols, _MAX_SECTION_SIDE), cols))
 
 
 class _Extent:
