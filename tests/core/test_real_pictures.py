@@ -115,3 +115,11 @@ def test_uneven_real_noise_leaves_no_worms(shared_data):
         np.diff(each[180:220, 200:220].astype(int)).std() for each in (bottles, halved(sresolve.upscale(bottles)))
     )
     assert after < 0.3 * before
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_noisy_jpeg_keeps_its_texture(shared_data, seed):
+    truth = np.asarray(Image.open(shared_data / "b100/img_031.png"))[:256, :256]
+    grain = gaussian_filter(np.random.default_rng(seed).normal(size=(128, 128, 3)), (0.6, 0.6, 0.7))
+    small = through(as_bytes(halved(truth) + 5 * grain / grain.std()), "jpeg", 85)
+    assert sresolve.psnr(truth, sresolve.upscale(small)) > sresolve.psnr(truth, bicubic(small, (256, 256))) - 0.3

@@ -42,8 +42,8 @@ _BELIEVABLE_CHANCES = 0.15, 0.4  # of a blur: sharp pictures stay under the firs
 _DOUBT_OF_AMOUNT = 0.3  # the share of the deviation that is left once a blur is taken as given
 
 _DOUBTS_OF_NOISE = 0.3, 0.42  # deviations: noisy photographs stay under the first, and bare textures pass the second
-_UPPER_END = 1.5  # deviations
-_CORRELATION, _REAL_CORRELATIONS = NOISE.stop - 1, (0.05, 0.2)  # white noise is even; a camera's or a film's is not
+_UNEVENNESS = 0.2  # added to the estimate of real noise: about half as many levels again
+_CORRELATION, _REAL_CORRELATIONS = NOISE.stop - 1, (0.07, 0.14)  # white noise is even; a camera's or a film's is not
 
 # The most damage that still counts as crisp, as hidden numbers.
 _CRISP_RESPONSE = -0.45  # a Gaussian blur of 0.3 input pixels
@@ -122,10 +122,15 @@ class Evidence:
         return Evidence(mean, self.deviation, self.known)
 
     def with_noise_at_its_upper_end(self) -> Evidence:
-        """Real noise is stronger in some parts than in others, and what a network is not told of becomes worms."""
+        """Real noise is stronger in some parts than in others, and what a network is not told of becomes worms.
+
+        A codec has already smoothed its noise, and there more than the estimate only wipes out texture.
+        """
+        if self.is_compressed or not self._is_surely_noisy(LUMA_NOISE):
+            return self
         mean = self.mean.copy()
-        is_real = np.interp(mean[_CORRELATION], _REAL_CORRELATIONS, [0, 1]) * self._is_surely_noisy(LUMA_NOISE)
-        mean[LUMA_NOISE] += is_real * self.belief_in_noise * _UPPER_END * self.deviation[LUMA_NOISE]
+        is_real = np.interp((mean - self.deviation)[_CORRELATION], _REAL_CORRELATIONS, [0, 1])
+        mean[LUMA_NOISE] += is_real * self.belief_in_noise * (_UNEVENNESS + self.deviation[LUMA_NOISE])
         return Evidence(mean, self.deviation, self.known)
 
     def stating(self, numbers: slice, values: Floats) -> Evidence:
