@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 import click
 import numpy as np
 import torch
 
-from sresolve.core.network.conditions import SCALES
+from sresolve.core.network.spectra import N_BANDS
 from sresolve.machine import available_cores
-from tools.training.enlarger import brief, train_enlarger
-from tools.training.estimator import train_estimator
+from tools.training.enlarger import train_enlarger
+from tools.training.estimator import estimates, read_cells, train_gauges, train_judge
 from tools.training.loop import save_weights
-from tools.training.plan import BUNDLED_PLAN, HELD_OUT, Plan, read_plan
+from tools.training.plan import BUNDLED_PLAN, Plan, read_plan
 from tools.training.scenes import Scenes, split
-from tools.training.shelf import Shelf
-from tools.training.stock import Stock, make_stocks
+from tools.training.stock import Stock, Stocks, make_stocks
+from tools.training.torch_networks import Judge
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
-_HELD_OUT_DRAWINGS = 16  # times fewer
 
 
 @click.command(help=__doc__)
@@ -42,28 +42,45 @@ def main(
     threads: int,
 ) -> None:
     plan = read_plan(plan_path)
-    if not (work_dir / "stock").exists():
-        _make_stocks(plan, folders, sorted(fonts.rglob("*.ttf")), work_dir / "stock")
+    stocks = _stocks(plan, folders, sorted(fonts.rglob("*.ttf")), work_dir)
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
-    torch.backends.cudnn.benchmark = torch.backends.cuda.matmul.allow_tf32 = True
     out_dir.mkdir(parents=True, exist_ok=True)
     with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
-        shelves = {scale: Shelf(Stock.open(work_dir / "stock", scale), list(plan.parts)) for scale in SCALES}
-        parts, estimates = train_estimator(plan, shelves, work_dir)
-        save_weights(out_dir / "estimator.npz", *parts)
-        briefings = {scale: brief(shelf, estimates[scale]) for scale, shelf in shelves.items()}
+        _train_estimator(plan, stocks, work_dir, out_dir)
         for name in only or plan.networks:
-            network = train_enlarger(plan.networks[name], shelves, briefings, work_dir / f"{name}.pt")
+            torch.manual_seed(0)
+            network = train_enlarger(plan.networks[name], stocks, work_dir / f"{name}.npz")
             save_weights(out_dir / f"{name}.npz", network)
 
 
-def _make_stocks(plan: Plan, folders: tuple[Path, ...], fonts: list[Path], folder: Path) -> None:
-    (training, held_out), rng = split(folders), np.random.default_rng(0)
-    usual = Scenes(training, fonts, plan.drawings, rng)
-    other = Scenes(held_out or training, fonts, plan.drawings // _HELD_OUT_DRAWINGS + 1, rng)
-    make_stocks(folder.with_suffix(".partial"), plan.parts, lambda name: other if name == HELD_OUT else usual)
-    folder.with_suffix(".partial").rename(folder)
+def _train_estimator(plan: Plan, stocks: dict[str, Stocks], work_dir: Path, out_dir: Path) -> None:
+    all_stocks = [stock for by_scale in stocks.values() for stock in by_scale.values()]
+    torch.manual_seed(0)
+    gauges = train_gauges(plan.gauges, stocks["training"], stocks["held_out"], work_dir / "gauges.npz")
+    for stock in all_stocks:
+        stock.add("cells", partial(read_cells, gauges))
+    torch.manual_seed(0)
+    judge = Judge(gauges.n_features + N_BANDS)
+    for name, judge_plan in (("judge", plan.judge), ("final_judge", plan.final_judge)):
+        train_judge(judge, judge_plan, stocks, work_dir / f"{name}.npz")
+        for stock in all_stocks:
+            stock.add(name, partial(estimates, judge))
+    save_weights(out_dir / "estimator.npz", gauges, judge)
+
+
+def _stocks(plan: Plan, folders: tuple[Path, ...], fonts: list[Path], work_dir: Path) -> dict[str, Stocks]:
+    training, held_out = split(folders)
+    stocks: dict[str, Stocks] = {}
+    for seed, (name, wanted) in enumerate(plan.stocks.items()):
+        folder = work_dir / name
+        if not folder.exists():
+            paths = (held_out or training) if name == "held_out" else training
+            scenes = Scenes(paths, fonts, wanted.drawings, np.random.default_rng(seed))
+            make_stocks(folder.with_suffix(".partial"), wanted, scenes, seed)
+            folder.with_suffix(".partial").rename(folder)
+        stocks[name] = {scale: Stock.open(folder, scale) for scale in wanted.examples}
+    return stocks
 
 
 if __name__ == "__main__":

@@ -2,132 +2,132 @@
 
 from __future__ import annotations
 
+import io
+import subprocess
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from sresolve.core.arrays import Array, Floats
+from sresolve.core.arrays import Floats
 from sresolve.core.imaging.jpeg import BLOCK
 from sresolve.core.imaging.resample import resize
+from sresolve.core.imaging.tiles import TURNS, turned
 from sresolve.core.network.conditions import CODECS, KERNEL, NOISE, Evidence, conditions
 from tools.training.histories import KINDS
 from tools.training.loop import train
-from tools.training.plan import HELD_OUT, NetworkPlan, Shares
-from tools.training.shelf import TURNED_ONES, Shelf, random_turns
-from tools.training.stock import MARGIN
+from tools.training.plan import NetworkPlan, RoundPlan
+from tools.training.stock import MARGIN, Stock, Stocks, as_planes
 from tools.training.torch_networks import Enlarger
 
-_PATCH = 64  # input pixels a side
-_RIM = 4  # input pixels of a patch in which the padding counts for too much
+StockChoice = Callable[[int, np.random.Generator], Stock]  # for one example of a scale
+
+_RIM = 2  # input pixels of a patch in which the padding counts for too much
 _BORDER = 3  # input pixels around a patch, for the first layer and for bicubic
 _ERROR_POWER = 0.6  # at 1 the hardest patches crowd out the rest; at 0.5 it pays to guess at moire
 _ERROR_FLOOR = 2.0  # squared levels, below which an error cannot be seen
 _STATED = 0.07  # the chance that options state the kernel, the noise, or everything
-_STRAYS = 0.02  # the weight of an example that is meant for another network, so that their results meet
-_VALIDATION_BATCHES = 40
+_STRAYS = 0.02  # the chance that a network gets an example meant for another, so that their results meet
+_VALIDATION_BATCHES = 60
 
 
-class Briefings(NamedTuple):
-    """What the product would make of each row of a shelf."""
-
-    conditions: Tensor
-    compressed: Tensor
-    cases: Array  # as a plan's `serves` names them
-
-
-class Patches(NamedTuple):
-    planes: Tensor
-    conditions: Tensor
-    compressed: Tensor
-    residuals: Tensor  # of the targets over bicubic
-    rows: Tensor
+class Example(NamedTuple):
+    planes: Floats
+    residual: Floats  # of the target over bicubic
+    conditions: Floats
+    compressed: np.float32
+    kind: int
 
 
-def brief(shelf: Shelf, estimates: Floats) -> Briefings:
-    stock, rng, rows = shelf.stock, np.random.default_rng(0), []
-    for row, estimate in enumerate(estimates):
-        evidence, all_stated = Evidence(*estimate, stock.known[row]), rng.random() < _STATED
+def train_enlarger(plan: NetworkPlan, stocks: Mapping[str, Stocks], work_path: Path) -> Enlarger:
+    network = Enlarger(**plan.shape, scales=list(plan.batch))
+    if plan.parent:
+        stored = subprocess.run(["git", "show", plan.parent], capture_output=True, check=True).stdout
+        network.inherit(np.load(io.BytesIO(stored)))
+    for number, round_plan in enumerate(plan.rounds):
+        _train_round(network, plan, round_plan, stocks, work_path.with_stem(f"{work_path.stem}{number}"))
+    return network
+
+
+def _train_round(
+    network: Enlarger, plan: NetworkPlan, round_plan: RoundPlan, stocks: Mapping[str, Stocks], output: Path
+) -> None:
+    names, shares = zip(*round_plan.stocks.items(), strict=True)
+    judged = {
+        name: {scale: replace(stock, judge=round_plan.judge) for scale, stock in by_scale.items()}
+        for name, by_scale in stocks.items()
+    }
+
+    def stock_of(scale: int, rng: np.random.Generator) -> Stock:
+        return judged[rng.choice(names, p=shares) if scale == 2 else "training"][scale]
+
+    def errors(source: StockChoice, rng: np.random.Generator) -> tuple[torch.Tensor, list[Example]]:
+        parts = [[_example(source(scale, rng), plan, rng) for _ in range(count)] for scale, count in plan.batch.items()]
+        examples = [example for part in parts for example in part]
+        inputs = (_tensor(examples, name) for name in ("planes", "conditions", "compressed"))
+        squares = []
+        for scale, part, found in zip(plan.batch, parts, network(*inputs, plan.batch), strict=True):
+            rim = _RIM * scale
+            squares.append((found[..., rim:-rim, rim:-rim] - _tensor(part, "residual")).square().mean((1, 2, 3)))
+        return torch.cat(squares), examples
+
+    def loss_of_batch(rng: np.random.Generator) -> torch.Tensor:
+        return (errors(stock_of, rng)[0] + _ERROR_FLOOR).pow(_ERROR_POWER).mean()
+
+    def validate() -> str:
+        gains: dict[str, list[float]] = {}
+        scales = np.repeat(list(plan.batch), list(plan.batch.values()))
+        for seed in range(_VALIDATION_BATCHES):
+            squares, examples = errors(lambda scale, _: judged["held_out"][scale], np.random.default_rng(seed))
+            for square, example, scale in zip(squares.tolist(), examples, scales, strict=True):
+                gain = 10 * np.log10((np.square(example.residual).mean() + 1) / (square + 1))
+                gains.setdefault(KINDS[example.kind] if scale == 2 else f"{scale}x", []).append(gain)
+        return ", ".join(f"{name} {np.mean(values):.3f}" for name, values in sorted(gains.items()))
+
+    train(network, loss_of_batch, validate, round_plan.steps, round_plan.rate, output)
+
+
+def _tensor(examples: list[Example], field: str) -> torch.Tensor:
+    return torch.tensor(np.array([getattr(example, field) for example in examples]))
+
+
+def _example(stock: Stock, plan: NetworkPlan, rng: np.random.Generator) -> Example:
+    """A turned patch that begins at a JPEG block, drawn by its interest."""
+    row, evidence = _served_row(stock, plan, rng)
+    scale, side, turn = stock.scale, plan.patch, TURNS[rng.integers(len(TURNS))]
+    blocks = stock.interest[row].astype(float)
+    centre = np.unravel_index(rng.choice(blocks.size, p=blocks.ravel() / blocks.sum()), blocks.shape)
+    corner = np.add(centre, rng.integers(2, size=2)) * BLOCK - side // 2
+    top, left = corner.clip(0, len(blocks) * BLOCK - side)
+    small = stock.small[row, top + MARGIN - _BORDER :, left + MARGIN - _BORDER :][
+        : side + 2 * _BORDER, : side + 2 * _BORDER
+    ]
+    target = stock.target[row, top * scale : (top + side) * scale, left * scale : (left + side) * scale]
+    small, target = (np.ascontiguousarray(turned(as_planes(pixels), turn)) for pixels in (small, target))
+    inputs, outputs = (slice(3), slice(1, 3)) if plan.shape["chroma"] else (slice(1), slice(1))
+    bicubic = resize(small[outputs], ((side + 2 * _BORDER) * scale,) * 2)
+    residual = _shaved(target[outputs], _RIM * scale) - _shaved(bicubic, (_BORDER + _RIM) * scale)
+    told = conditions(evidence.turned(turn), *stock.shares[row], scale)
+    planes = _shaved(small[inputs], _BORDER - (plan.shape["window"] - 1) // 2)
+    return Example(planes, residual, told, np.float32(evidence.is_compressed), stock.kind[row])
+
+
+def _served_row(stock: Stock, plan: NetworkPlan, rng: np.random.Generator) -> tuple[int, Evidence]:
+    """An example that the product would give to this network."""
+    while True:
+        row = int(rng.integers(len(stock)))
+        evidence, all_stated = Evidence(*stock.estimates[row], stock.known[row]), rng.random() < _STATED
         for numbers in (KERNEL, NOISE, CODECS):
             if all_stated or (numbers != CODECS and rng.random() < _STATED):
                 evidence = evidence.stating(numbers, stock.hidden[row, numbers])
         case = "damaged" if not evidence.is_crisp else "crisp doubling" if stock.scale == 2 else "crisp"
-        rows.append((conditions(evidence, *stock.shares[row], stock.scale), evidence.is_compressed, case))
-    told, compressed, cases = map(np.array, zip(*rows, strict=True))
-    return Briefings(torch.tensor(told), torch.tensor(compressed).float(), cases)
+        colourless = plan.shape["chroma"] and not np.ptp(stock.small[row, ::16, ::16], axis=2).any()
+        if (case in plan.serves and not colourless) or rng.random() < _STRAYS:
+            return row, evidence
 
 
-def train_enlarger(
-    plan: NetworkPlan, shelves: Mapping[int, Shelf], briefings: Mapping[int, Briefings], checkpoint: Path
-) -> Enlarger:
-    torch.manual_seed(0)
-    network = Enlarger(**plan.shape, scales=list(plan.batch))
-    training, held_out = (
-        [_cutter(shelves[scale], briefings[scale], plan, shares) for scale in plan.batch]
-        for shares in (plan.shares, {HELD_OUT: 1})
-    )
-
-    def errors(parts: list[Patches]) -> list[Tensor]:
-        inputs = (torch.cat([getattr(part, name) for part in parts]) for name in ("planes", "conditions", "compressed"))
-        return [
-            (_shaved(found, _RIM * scale) - part.residuals).square().mean((1, 2, 3))
-            for scale, part, found in zip(plan.batch, parts, network(*inputs, plan.batch), strict=True)
-        ]
-
-    def loss_of_batch() -> Tensor:
-        return (torch.cat(errors([cut() for cut in training])) + _ERROR_FLOOR).pow(_ERROR_POWER).mean()
-
-    def validate() -> str:
-        gains: dict[str, list[float]] = {}
-        for _ in range(_VALIDATION_BATCHES):
-            parts = [cut() for cut in held_out]
-            for scale, part, squares in zip(plan.batch, parts, errors(parts), strict=True):
-                found = 10 * ((part.residuals.square().mean((1, 2, 3)) + 1) / (squares + 1)).log10()
-                for kind, gain in zip(shelves[scale].stock.kind[part.rows.tolist()], found.tolist(), strict=True):
-                    gains.setdefault(KINDS[kind] if scale == 2 else f"{scale}x", []).append(gain)
-        return ", ".join(f"{name} {np.mean(values):.3f}" for name, values in sorted(gains.items()))
-
-    train(network, loss_of_batch, validate, plan, checkpoint)
-    return network
-
-
-def _cutter(shelf: Shelf, briefings: Briefings, plan: NetworkPlan, shares: Shares) -> Callable[[], Patches]:
-    """For batches of one scale: turned patches that begin at a JPEG block, drawn by their interest."""
-    scale, is_chroma = shelf.stock.scale, plan.shape["chroma"]
-    served = np.isin(briefings.cases, plan.serves)
-    if is_chroma:
-        served &= np.ptp(shelf.stock.small[:, ::32, ::32], axis=3).any(axis=(1, 2))
-    source, count, side = shelf.source(shares, np.where(served, 1, _STRAYS)), plan.batch[scale], _PATCH + 2 * _BORDER
-    inputs, outputs = (slice(3), slice(1, 3)) if is_chroma else (slice(1), slice(1))
-    told_ones = np.array([conditions(ones, 0.5, 0.5, scale) for ones in TURNED_ONES])
-    signs = torch.tensor(np.where(told_ones == told_ones[0], 1, -1))
-    line = torch.tensor(resize(np.eye(side, dtype=np.float32), (side * scale, side))).double()
-    line = line[(_BORDER + _RIM) * scale : -(_BORDER + _RIM) * scale]
-
-    def cut() -> Patches:
-        rows, turns = source(count), random_turns(count)
-        corners = _corners(shelf.interest[rows])
-        small = shelf.planes(shelf.small, rows, corners + MARGIN - _BORDER, side, turns)
-        target = shelf.planes(shelf.target, rows, (corners + _RIM) * scale, len(line), turns)
-        bicubic = (line @ small[:, outputs].double() @ line.T).float()  # a GPU rounds float32 products to ten bits
-        planes = _shaved(small[:, inputs], _BORDER - (plan.shape["window"] - 1) // 2)
-        told = briefings.conditions[rows] * signs[turns]
-        return Patches(planes, told, briefings.compressed[rows], target[:, outputs] - bicubic, rows)
-
-    return cut
-
-
-def _corners(interests: Tensor) -> Tensor:
-    """(n, 2), of patches around a block that is drawn from each (n, side, side) table."""
-    count, side = interests.shape[:2]
-    chances = interests.flatten(1)
-    winners = (chances / torch.empty_like(chances).exponential_()).argmax(1)
-    centres = torch.stack([winners // side, winners % side], 1) + torch.randint(2, (count, 2))
-    return (centres * BLOCK - _PATCH // 2).clamp(0, side * BLOCK - _PATCH)
-
-
-def _shaved(planes: Tensor, border: int) -> Tensor:
-    return planes[..., border : planes.shape[-2] - border, border : planes.shape[-1] - border]
+def _shaved(planes: Floats, border: int) -> Floats:
+    return planes[:, border : planes.shape[1] - border, border : planes.shape[2] - border]

@@ -10,20 +10,19 @@ import numpy as np
 import torch
 
 from tools.training.optimiser import Soap
-from tools.training.plan import Course
 
 _WARM_UP = 300  # steps
 _DECAYING_SHARE = 0.8  # of the steps, over which the rate falls to zero
-_CHECKPOINT_STEPS = 5000
+_CHECKPOINT_STEPS = 2000
 _WEIGHT_DECAY = 0.01
-_UNRECORDED_STEPS = 3  # in which a GPU's libraries choose their kernels
+_MAX_GRADIENT = 2.0  # times the usual norm
 
 
 def low_precision(network: torch.nn.Module) -> torch.autocast:
     """bfloat16 while training, on a device that has it: twice as fast there, and far slower on any other."""
     device = next(network.parameters()).device.type
     available = device == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.autocast(device, torch.bfloat16, enabled=available and network.training, cache_enabled=False)
+    return torch.autocast(device, torch.bfloat16, enabled=network.training and available)
 
 
 def save_weights(path: Path, *networks: torch.nn.Module) -> None:
@@ -34,45 +33,32 @@ def save_weights(path: Path, *networks: torch.nn.Module) -> None:
 
 def train(
     network: torch.nn.Module,
-    loss_of_batch: Callable[[], torch.Tensor],
+    loss_of_batch: Callable[[np.random.Generator], torch.Tensor],
     validate: Callable[[], str],
-    course: Course,
-    checkpoint: Path,
+    steps: int,
+    rate: float,
+    output: Path,
 ) -> None:
-    """Go on from the checkpoint, if there is one. `loss_of_batch` must do all its work on the network's device."""
-    optimiser, done = Soap(network.parameters(), _WEIGHT_DECAY), 0
+    """Go on from the checkpoint beside `output`, if there is one. Each checkpoint also writes the weights."""
+    optimiser, checkpoint = Soap(network.parameters(), _WEIGHT_DECAY), output.with_suffix(".pt")
+    done, usual_norm = 0, None
     if checkpoint.exists():
-        done, saved = torch.load(checkpoint, map_location=torch.get_default_device())
-        for own, values in zip(optimiser.tensors(), saved, strict=True):
-            own.detach().copy_(values)
-    count = torch.tensor(float(done))
-
-    def take_step() -> None:
-        left = course.steps - count
-        count.add_(1)
-        rate = course.rate * (count / _WARM_UP).minimum(left / (_DECAYING_SHARE * course.steps)).clamp(max=1)
-        optimiser.update(loss_of_batch(), rate, count)
-
-    torch.manual_seed(done)
-    start, stepper = time.perf_counter(), take_step
-    for step in range(done + 1, course.steps + 1):
-        if count.is_cuda and step == done + 1 + _UNRECORDED_STEPS:
-            stepper = _recorded(take_step)
-        stepper()
-        optimiser.refresh_bases(step)
-        if step % _CHECKPOINT_STEPS == 0 or step == course.steps:
-            if not all(parameter.isfinite().all() for parameter in network.parameters()):
-                raise SystemExit(f"{checkpoint.stem} diverged before step {step}; lower its rate")
-            torch.save((step, optimiser.tensors()), checkpoint.with_suffix(".partial"))
+        saved = torch.load(checkpoint, map_location=next(network.parameters()).device)
+        done, usual_norm = saved["step"], saved["usual_norm"]
+        network.load_state_dict(saved["network"])
+        optimiser.load_state_dict(saved["optimiser"])
+    start = time.perf_counter()
+    for step in range(done + 1, steps + 1):
+        optimiser.zero_grad()
+        loss_of_batch(np.random.default_rng(step)).backward()
+        limit = _MAX_GRADIENT * (usual_norm or np.inf)
+        norm = min(float(torch.nn.utils.clip_grad_norm_(network.parameters(), limit, error_if_nonfinite=True)), limit)
+        usual_norm = 0.95 * (usual_norm or norm) + 0.05 * norm
+        optimiser.update(rate * min(step / _WARM_UP, 1, (steps + 1 - step) / (_DECAYING_SHARE * steps)), step)
+        if step % _CHECKPOINT_STEPS == 0 or step == steps:
+            save_weights(output, network)
+            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+            torch.save({"step": step, "usual_norm": usual_norm, **state}, checkpoint.with_suffix(".partial"))
             checkpoint.with_suffix(".partial").replace(checkpoint)
-            with torch.no_grad(), torch.random.fork_rng():
-                torch.manual_seed(0)
-                print(f"{checkpoint.stem}, step {step}, {time.perf_counter() - start:.0f} s: {validate()}", flush=True)
-
-
-def _recorded(work: Callable[[], None]) -> Callable[[], None]:
-    """A step is a thousand small kernels, which a GPU runs far faster than Python can start them."""
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        work()
-    return graph.replay
+            with torch.no_grad():
+                print(f"{output.stem}, step {step}, {time.perf_counter() - start:.0f} s: {validate()}", flush=True)

@@ -9,50 +9,69 @@ from pathlib import Path
 from typing import Any
 
 BUNDLED_PLAN = Path(__file__).with_name("plan.toml")
-HELD_OUT = "held_out"  # the part of the stock that is made of other pictures, for the log's figures
-
-Shares = dict[str, float]  # of a batch, by the part of the stock. A part that lacks a scale gives way to the others
 
 
 @dataclass(frozen=True)
-class PartPlan:
+class StockPlan:
     examples: dict[int, int]  # by scale
+    drawings: int
     kinds: dict[str, float]  # of history, with their shares
     grey_share: float = 0.02  # of the photographs, beyond those that are grey already
     sources: Sequence[float] = (0.79, 0.16, 0.04, 0.01, 0)  # photographs, drawings, fields, composites and ripples
 
 
 @dataclass(frozen=True)
-class Course:
+class GaugesPlan:
     steps: int
     rate: float
-    batch: dict[int, int]  # by scale
-    shares: Shares
+    batch: dict[int, dict[int, int]]  # by the cells along a crop's side, then by scale
 
 
 @dataclass(frozen=True)
-class NetworkPlan(Course):
+class JudgePlan:
+    steps: int
+    rate: float
+    batches: dict[str, dict[int, int]]  # by stock, then by scale
+
+
+@dataclass(frozen=True)
+class RoundPlan:
+    steps: int
+    rate: float
+    judge: str  # whose answers the network is told
+    stocks: dict[str, float]  # their shares of the examples at 2x; other scales come from "training"
+
+
+@dataclass(frozen=True)
+class NetworkPlan:
     shape: dict[str, Any]
     serves: list[str]
+    rounds: list[RoundPlan]
+    patch: int  # input pixels a side
+    batch: dict[int, int]  # by scale
+    parent: str | None = None  # weights to start from, as git names a file
 
 
 @dataclass(frozen=True)
 class Plan:
-    drawings: int
-    parts: dict[str, PartPlan]
-    gauges: Course
-    judge: Course
+    stocks: dict[str, StockPlan]
+    gauges: GaugesPlan
+    judge: JudgePlan
+    final_judge: JudgePlan
     networks: dict[str, NetworkPlan]
 
 
 def read_plan(path: Path) -> Plan:
     tables = _with_number_keys(tomllib.loads(path.read_text("utf-8")))
     return Plan(
-        tables["drawings"],
-        {name: PartPlan(**table) for name, table in tables["parts"].items()},
-        Course(**tables["gauges"]),
-        Course(**tables["judge"]),
-        {name: NetworkPlan(**table) for name, table in tables["networks"].items()},
+        {name: StockPlan(**table) for name, table in tables["stocks"].items()},
+        GaugesPlan(**tables["gauges"]),
+        JudgePlan(**tables["judge"]),
+        JudgePlan(**tables["final_judge"]),
+        {
+            name: NetworkPlan(**table | {"rounds": [RoundPlan(**each) for each in table["rounds"]]})
+            for name, table in tables["networks"].items()
+        },
     )
 
 

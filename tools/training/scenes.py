@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from itertools import repeat
-from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
@@ -14,10 +11,9 @@ import numpy as np
 from PIL import Image
 
 from sresolve.core.arrays import GREY_WEIGHTS, Array, Floats
-from sresolve.machine import available_cores
 from tools.training import drawings
 from tools.training.drawings import SIDE, log_uniform
-from tools.training.plan import PartPlan
+from tools.training.plan import StockPlan
 
 _BLOCK = 16  # pixels over which interest is measured
 _HELD_OUT_ONE_IN = 16
@@ -45,21 +41,19 @@ class Scenes:
     """A scene is float32 RGB, and may pass black and white: a lens blurs before anything clips."""
 
     def __init__(self, paths: Sequence[Path], fonts: Sequence[Path], n_drawings: int, rng: np.random.Generator) -> None:
-        with ThreadPoolExecutor(available_cores()) as threads:
-            pictures = threads.map(lambda path: np.asarray(Image.open(path).convert("RGB")), paths)
-            self._pictures = [picture for picture in pictures if min(picture.shape[:2]) >= SIDE]
-            self._interests = list(threads.map(interest, self._pictures, repeat(_BLOCK)))
+        pictures = (np.asarray(Image.open(path).convert("RGB")) for path in paths)
+        self._pictures = [picture for picture in pictures if min(picture.shape[:2]) >= SIDE]
         if not self._pictures:
             raise SystemExit(f"training needs pictures of at least {SIDE} pixels a side")
+        self._interests = [interest(picture, _BLOCK) for picture in self._pictures]
         # Flat-shaded graphics are all edge, and would otherwise take most of the training from the photographs.
         shaded = np.array([1 - _flat_share(picture[..., 1]) for picture in self._pictures])
         chances = np.array([blocks.sum() for blocks in self._interests]) ** 0.85 * shaded**2 + 1
         self._chances = chances / chances.sum()
-        lights = [self._pictures[index][..., 1] for index in rng.integers(len(self._pictures), size=n_drawings)]
-        with ProcessPoolExecutor(available_cores(), get_context("fork")) as processes:
-            self._drawings = list(processes.map(drawings.drawing, rng.spawn(n_drawings), repeat(fonts), lights))
+        lights = (self._pictures[index][..., 1] for index in rng.integers(len(self._pictures), size=n_drawings))
+        self._drawings = [drawings.drawing(rng, fonts, np.ascontiguousarray(light)) for light in lights]
 
-    def draw(self, side: int, plan: PartPlan, rng: np.random.Generator) -> Floats:
+    def draw(self, side: int, plan: StockPlan, rng: np.random.Generator) -> Floats:
         sources = self._photograph, self._painted_drawing, self._field, self._composite, _ripples
         source = sources[rng.choice(len(sources), p=plan.sources)]
         scene = source(side, rng)

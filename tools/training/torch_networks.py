@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import Parameter
 from torch.nn.functional import conv2d, pad, pixel_shuffle, silu, softplus
 
+from sresolve.core.arrays import Floats
 from sresolve.core.imaging.jpeg import BLOCK
 from sresolve.core.network.conditions import LEVEL, N_CONDITIONS, N_HIDDEN, N_KNOWN
 from tools.training.loop import low_precision
@@ -47,30 +48,20 @@ def _cell_means(activations: Tensor, rim: int, cell: int) -> Tensor:
 class Enlarger(torch.nn.Module):
     """Each picture of a batch gets its own weights, so the batch is one grouped convolution.
 
-    It works on cells of `stride` pixels a side. A luma network reads and writes one plane. A chroma network reads
-    three, and writes the last two.
+    A luma network reads and writes one plane. A chroma network reads three, in cells of 2x2, and writes the last two.
     """
 
     def __init__(
-        self,
-        *,
-        depth: int,
-        width: int,
-        window: int,
-        stride: int,
-        experts: int,
-        code: int,
-        chroma: bool,
-        scales: Sequence[int],
+        self, *, depth: int, width: int, window: int, experts: int, code: int, scales: Sequence[int], chroma: bool
     ) -> None:
         super().__init__()
-        self.window, self.stride, self.n_planes = window, stride, 3 if chroma else 1
+        self.window, self.stride, self.n_planes = window, 1 + chroma, 3 if chroma else 1
         n_taps = self.n_planes * window**2
         self.code_in = _random(_SIDE_WIDTH, N_CONDITIONS + 1, gain=1.5)
         self.code_out = _random(code + experts - 1, _SIDE_WIDTH + 1)
         self.first, self.first_by_code = _random_filters(width, self.n_planes, window), _zeros(width * n_taps, code)
         if not chroma:
-            self.grid, self.grid_by_code = _zeros(width, (BLOCK // stride) ** 2), _zeros(width, code)
+            self.grid, self.grid_by_code = _zeros(width, BLOCK**2), _zeros(width, code)
         self.hidden = _zeros(depth, experts * width, 9 * width)
         self.hidden.data[:, :width] = _random(depth, width, 9 * width, gain=0.2)
         self.biases, self.film = _zeros(depth + 1, width), _zeros(2 * (depth + 1) * width, code)
@@ -78,6 +69,23 @@ class Enlarger(torch.nn.Module):
             n_outputs = (1 + chroma) * (self.stride * scale) ** 2
             self.register_parameter(f"last{scale}", _zeros(n_outputs, 9 * width))
             self.register_parameter(f"bypass{scale}", _zeros(n_outputs * n_taps, code))
+
+    @torch.no_grad()
+    def inherit(self, parent: Mapping[str, Floats]) -> None:
+        """Become the same function as a network of this shape, or as one of release 0.1, which was told less."""
+        old = {name: torch.tensor(value) for name, value in parent.items()}
+        if old.keys() == self.state_dict().keys():
+            self.load_state_dict(old)
+            return
+        (n_units, n_told), n_codes = old["code_in.weight"].shape, len(old["code_out.bias"])
+        self.code_in[:n_units], self.code_out[:n_codes] = 0, 0
+        self.code_in[:n_units, :n_told], self.code_in[:n_units, -1] = old["code_in.weight"], old["code_in.bias"]
+        self.code_out[:n_codes, :n_units], self.code_out[:n_codes, -1] = old["code_out.weight"], old["code_out.bias"]
+        for index, layer in enumerate(self.hidden):
+            layer[: len(self.first)] = old[f"hidden.{index}"].flatten(1)
+        for name, value in old.items():
+            if hasattr(self, own := name.replace(".x", "")):
+                getattr(self, own).copy_(value.flatten(1))
 
     def forward(
         self, planes: Tensor, conditions: Tensor, compressed: Tensor, counts: Mapping[int, int]
@@ -99,21 +107,19 @@ class Enlarger(torch.nn.Module):
         )
         first = (self.first + (code @ self.first_by_code.T).view(n, width, -1)) * gains[:, 0, :, None]
         features = (taps.mT @ first.mT).view(n, rows, cols, width)
-        if self.n_planes == 1:
-            period = BLOCK // self.stride
+        if self.stride == 1:
             strength = compressed[:, None] * (1 + code @ self.grid_by_code.T)
-            grid = 1 + self.grid.T.view(period, 1, period, width) * strength.view(n, 1, 1, 1, 1, width)
-            features = (features.view(n, -1, period, cols // period, period, width) * grid).view_as(features)
+            grid = 1 + self.grid.T.view(BLOCK, 1, BLOCK, width) * strength.view(n, 1, 1, 1, 1, width)
+            features = (features.view(n, rows // BLOCK, BLOCK, cols // BLOCK, BLOCK, width) * grid).view_as(features)
         features = (features + biases[:, 0, None, None]).relu_()
 
-        experts = self.hidden.view(n_layers - 1, -1, width, width, 9).mT.flatten(2)  # channels last, as the features
-        identity = pad(torch.eye(width), (4 * width, 4 * width))
-        hidden = (mixture @ experts).unflatten(2, (width, -1))
-        hidden = torch.addcmul(identity, hidden, gains[:, 1:].transpose(0, 1)[..., None])
+        hidden = torch.einsum("ne,leoi->lnoi", mixture, self.hidden.unflatten(1, (-1, width)))
+        identity = torch.nn.init.dirac_(planes.new_empty(width, width, 3, 3)).flatten(1)
+        hidden = hidden * gains[:, 1:].transpose(0, 1)[..., None] + identity
         with low_precision(self):
             features = features.permute(1, 2, 0, 3).reshape(1, rows, cols, n * width).permute(0, 3, 1, 2)
             for weights, bias in zip(hidden, biases[:, 1:].unbind(1), strict=True):
-                kernels = weights.reshape(n * width, 3, 3, width).permute(0, 3, 1, 2)
+                kernels = weights.reshape(n * width, width, 3, 3)
                 features = conv2d(features, kernels, bias.flatten(), padding=1, groups=n).relu_()
             features = features.view(n, width, rows, cols).contiguous(memory_format=torch.channels_last)
             blocks = [
