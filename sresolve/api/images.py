@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from PIL.Image import Image
 
 from sresolve.api.options import Content, FileName, Method, Preset, Progress, Wrap, build_settings, with_saved_model
 from sresolve.core.arrays import Array, fits_alpha
@@ -13,11 +14,8 @@ from sresolve.core.imaging.raster import Raster
 from sresolve.errors import SettingsError
 from sresolve.jobs.enlarging import enlarge_frames
 from sresolve.settings import output_size
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-    from sresolve.api.models import Model
+lazy from sresolve.api.models import Model
+lazy from sresolve.api.pillow_images import through_frame
 
 
 def upscale(
@@ -63,8 +61,6 @@ def upscale(
         return enlarge_frames([frame], [size], settings, model=saved, progress=progress).frames[0]
 
     if hasattr(image, "getbands"):  # a test of its class would make every caller wait for Pillow's import
-        from sresolve.api.pillow_images import through_frame
-
         return through_frame(image, enlarge, nodata)
     pixels = np.asarray(image)
     axis = _channel_axis(pixels, channel_axis, is_stated=content is not None)

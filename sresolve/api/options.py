@@ -9,14 +9,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from sresolve.errors import SettingsError
 from sresolve.files.formats import FileOptions
 from sresolve.settings import KERNELS, Settings
-
-if TYPE_CHECKING:
-    from sresolve.core.model import Model
+lazy from sresolve.core.model import Model
+lazy from sresolve.files.kernels import point_spread, read_kernel
+lazy from sresolve.files.models.archive import read_model
+lazy from sresolve.jobs.saved_model import under_model
 
 Options = Mapping[str, Any]
 FileName = str | PathLike[str]
@@ -31,8 +32,6 @@ def with_saved_model(options: Options) -> tuple[Model | None, Options]:
     """The model that the options name or hold, if any, and the options as it leaves them."""
     if not options["model"]:
         return None, options
-    from sresolve.files.models.archive import read_model
-    from sresolve.jobs.saved_model import under_model
 
     path = _as_path(options["model"])
     model = read_model(path) if path else options["model"].fitted
@@ -43,8 +42,6 @@ def build_settings(options: Options) -> Settings:
     """Those that are not settings are ignored."""
     given = _given(Settings, options)
     if "kernel" in given and not _names_a_kernel(given["kernel"]):
-        from sresolve.files.kernels import point_spread, read_kernel
-
         path = kernel_file(options)
         given["kernel"] = read_kernel(path) if path else point_spread(given["kernel"], "the kernel")
     return Settings(**given, always_fits="method" in given)

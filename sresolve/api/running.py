@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sresolve.api.options import Options, Progress, build_file_options, build_settings, side_inputs, with_saved_model
 from sresolve.files.atomic import Location, check_destinations
 from sresolve.jobs.upscale import Job, Outcome, run_job
 from sresolve.settings import output_size
-
-if TYPE_CHECKING:
-    from sresolve.jobs.records import Record
+lazy from sresolve.jobs.records import Record
+lazy from sresolve.reports import check_report_format, previews_wanted, write_report
 
 
 def describe_job(source: Location, destination: Location, options: Options) -> Job:
@@ -27,7 +25,6 @@ def describe_job(source: Location, destination: Location, options: Options) -> J
     job = replace(job, force=options["force"], replaces_model=options["force"] or options.get("skip_existing", False))
     if not options["report"]:
         return job
-    from sresolve.reports import check_report_format, previews_wanted
 
     check_report_format(options["report"])
     return replace(job, recorded=True, preview=previews_wanted(options["report"]) > 0)
@@ -42,8 +39,6 @@ def run_checked(job: Job, options: Options, progress: Progress | None) -> Outcom
 
 def report_on(jobs: Sequence[Job], outcomes: Sequence[Outcome], report: Path | None) -> list[Record]:
     """A record for each job. They are also written to `report`, if there is one."""
-    from sresolve.jobs.records import Record
-    from sresolve.reports import write_report
 
     records = [
         replace(

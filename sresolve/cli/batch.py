@@ -6,7 +6,7 @@ from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -16,10 +16,12 @@ from sresolve.cli.options import FILE, POSITIVE, Command, rare_option
 from sresolve.cli.terminal import printable, progress_bar, say
 from sresolve.errors import SettingsError
 from sresolve.machine import available_cores, available_memory
-
-if TYPE_CHECKING:
-    from sresolve.jobs.batch_plan import BatchPlan
-    from sresolve.jobs.upscale import Job, Outcome
+lazy from sresolve.api.running import describe_job
+lazy from sresolve.jobs.batch_plan import Batch, BatchPlan, create_folders, plan_batch
+lazy from sresolve.jobs.cluster import run_on_cluster
+lazy from sresolve.jobs.upscale import Job, Outcome
+lazy from sresolve.jobs.workers import run_locally
+lazy from sresolve.reports import previews_wanted
 
 SOME_FAILED = 3
 
@@ -48,8 +50,6 @@ def batch(inputs: tuple[Path, ...], out_dir: Path, **options: Any) -> None:
     Examples:
       sresolve batch photos/ --out-dir big/ --recursive --skip-existing
     """
-    from sresolve.api.running import describe_job
-    from sresolve.jobs.batch_plan import Batch, create_folders, plan_batch
 
     suffix = options["suffix"]
     if Path(f"name{suffix}").name != f"name{suffix}":
@@ -84,8 +84,6 @@ def batch(inputs: tuple[Path, ...], out_dir: Path, **options: Any) -> None:
 def _run(jobs: Sequence[Job], options: Mapping[str, Any]) -> list[Outcome]:
     """The outcomes, in the order of the jobs."""
     if options["report"]:
-        from sresolve.reports import previews_wanted
-
         n_previews = previews_wanted(options["report"])
         jobs = [replace(job, preview=index < n_previews) for index, job in enumerate(jobs)]
     outcomes = {}
@@ -98,10 +96,7 @@ def _run(jobs: Sequence[Job], options: Mapping[str, Any]) -> list[Outcome]:
 
 def _finished(jobs: Sequence[Job], options: Mapping[str, Any]) -> Generator[tuple[int, Outcome]]:
     if options["scheduler"] is not None:
-        from sresolve.jobs.cluster import run_on_cluster
-
         return run_on_cluster(jobs, options["scheduler"], options["jobs"])
-    from sresolve.jobs.workers import run_locally
 
     cores = options["threads"] or available_cores()
     return run_locally(jobs, options["jobs"] or cores, cores, available_memory())

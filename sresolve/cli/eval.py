@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import astuple
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,9 +14,12 @@ from sresolve.cli import options as shared
 from sresolve.cli.terminal import progress_bar, say
 from sresolve.errors import SettingsError, SresolveError
 from sresolve.settings import MAX_SCALE, METHODS, Settings
-
-if TYPE_CHECKING:
-    from sresolve.jobs.evaluate import Evaluation
+lazy from sresolve import reports
+lazy from sresolve.core.metrics.convention import Convention
+lazy from sresolve.core.parallel import workers
+lazy from sresolve.files.atomic import check_destination
+lazy from sresolve.jobs.evaluate import Evaluation, shortfalls
+lazy from sresolve.jobs.evaluate_plan import plan
 
 _EXPERIMENT_ONLY = {*Settings.__dataclass_fields__, "methods", "model", "blind"} - {"threads"}
 _DEGRADATION = ("kernel", "blur", "noise", "jpeg_quality")
@@ -68,11 +71,6 @@ def evaluate(
       sresolve eval --ref original.png a.png b.png --json
       sresolve eval --ref originals/ results/ --min-psnr 30
     """
-    from sresolve import reports
-    from sresolve.core.parallel import workers
-    from sresolve.files.atomic import check_destination
-    from sresolve.jobs.evaluate import shortfalls
-    from sresolve.jobs.evaluate_plan import plan
 
     if candidates:
         _refuse_experiment_options(ctx)
@@ -115,8 +113,6 @@ def _refuse_experiment_options(ctx: click.Context) -> None:
 
 
 def _evaluation(options: Mapping[str, Any]) -> Evaluation:
-    from sresolve.core.metrics.convention import Convention
-    from sresolve.jobs.evaluate import Evaluation
 
     # The experiment is the papers', on pictures, unless it is asked for data; those are sampled by area.
     options = {**options, "content": "picture" if options["content"] in (None, "auto") else options["content"]}

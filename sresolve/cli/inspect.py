@@ -11,6 +11,7 @@ import click
 from sresolve.api.options import build_file_options, build_settings
 from sresolve.cli import options as shared
 from sresolve.cli.terminal import printable
+lazy from sresolve.jobs.inspect import inspect_file
 
 
 @click.command(cls=shared.Command)
@@ -28,7 +29,6 @@ def inspect(source: str, as_json: bool, **options: Any) -> None:
       sresolve inspect photo.jpg
       sresolve inspect scan.tif --frame 2 --json
     """
-    from sresolve.jobs.inspect import inspect_file
 
     facts = inspect_file(source, build_settings(options), build_file_options(options))
     click.echo(json.dumps(facts, indent=2) if as_json else "\n".join(_lines(facts)))

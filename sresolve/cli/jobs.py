@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,9 +11,9 @@ from sresolve.cli import options as shared
 from sresolve.cli.terminal import say
 from sresolve.files.atomic import STDIO, name_of
 from sresolve.settings import WRAPS
-
-if TYPE_CHECKING:
-    from sresolve.jobs.upscale import Job, Outcome
+lazy from sresolve.api.running import report_on
+lazy from sresolve.jobs.upscale import Job, Outcome
+lazy from sresolve.reports import as_table
 
 enlarging_options = shared.together(
     shared.size_options,
@@ -45,9 +45,6 @@ def publish(jobs: Sequence[Job], outcomes: Sequence[Outcome], options: Mapping[s
             for note in outcome.notes:
                 say(f"{name_of(job.source)}: {note}")
     if options["report"] or options["ref"]:
-        from sresolve.api.running import report_on
-        from sresolve.reports import as_table
-
         records = report_on(jobs, outcomes, options["report"])
         if not options["report"]:
             click.echo(as_table(records), nl=False, err=any(job.destination == STDIO for job in jobs))

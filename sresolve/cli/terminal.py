@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import TextIO
 
 import click
+lazy from tqdm import tqdm
 
 
 def printable(text: object) -> str:
@@ -50,7 +51,6 @@ def progress_bar(label: str, quiet: bool) -> Iterator[Callable[[float], None]]:
     if quiet or not sys.stderr.isatty():
         yield lambda fraction: None
         return
-    from tqdm import tqdm
 
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
     with tqdm(total=1.0, desc=printable(label), bar_format=layout, leave=False) as bar:

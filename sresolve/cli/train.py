@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,9 +11,9 @@ from sresolve.api.options import build_file_options, build_settings, side_inputs
 from sresolve.cli import options as shared
 from sresolve.cli.terminal import progress_bar, say
 from sresolve.files.atomic import check_destination
-
-if TYPE_CHECKING:
-    from sresolve.core.findings import TrainingFindings
+lazy from sresolve.core.findings import TrainingFindings
+lazy from sresolve.files.models.archive import write_model
+lazy from sresolve.jobs.train import plan_training, run_training
 
 
 @click.command(cls=shared.Command)
@@ -41,8 +41,6 @@ def train(images: tuple[Path, ...], output: Path, scale: int | None, recursive: 
       sresolve train small/ --ref large/ --output scope.npz
       sresolve batch frames/ --out-dir big/ --model scope.npz
     """
-    from sresolve.files.models.archive import write_model
-    from sresolve.jobs.train import plan_training, run_training
 
     settings, max_pixels = build_settings(options), build_file_options(options).max_pixels
     plan = plan_training(images, options["ref"], recursive)

@@ -14,6 +14,8 @@ from sresolve.cli.options import FILE, FILE_OR_STREAM, Command, rare_option
 from sresolve.cli.terminal import progress_bar, say
 from sresolve.errors import SettingsError
 from sresolve.files.atomic import STDIO, name_of
+lazy from sresolve.api.running import describe_job, run_checked
+lazy from sresolve.reports.sentence import sentence
 
 
 @click.command(cls=Command)
@@ -31,7 +33,6 @@ def upscale(source: str, destination: str, **options: Any) -> None:
       sresolve upscale scan.tif big.tif --width 4000 --preset best
     """
     started = time.perf_counter()
-    from sresolve.api.running import describe_job, run_checked
 
     job = describe_job(source, destination, options)
     if destination == STDIO and sys.stdout.isatty():
@@ -41,6 +42,4 @@ def upscale(source: str, destination: str, **options: Any) -> None:
         outcome = run_checked(replace(job, recorded=job.recorded or is_watched), options, progress)
     publish([job], [outcome], options)
     if is_watched and outcome.record:
-        from sresolve.reports.sentence import sentence
-
         say(sentence(replace(outcome.record, seconds={"all": time.perf_counter() - started})))

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from math import ceil
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy  # noqa: F401  # loads the BLAS that the controller must find
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from sresolve.machine import available_cores
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Pool threads start with an empty context, so a nested `run` is serial and cannot deadlock.
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
@@ -90,14 +86,6 @@ def _libraries() -> tuple[Any, Any]:
 _single_threaded_blas = _SingleThreadedBlas()
 
 
-class cached_property(functools.cached_property[Result]):
-    """Without the lock of Python 3.11, which all instances share and which a fork can inherit while it is held."""
-
-    def __init__(self, compute: Callable[[Any], Result]) -> None:
-        super().__init__(compute)
-        self.lock = nullcontext()
-
-
 @contextmanager
 def workers(threads: int | None = None) -> Iterator[None]:
     """Let `run` use this many threads (all cores by default). Inside another `workers`, the outer one holds."""
@@ -115,7 +103,7 @@ def workers(threads: int | None = None) -> Iterator[None]:
         yield
 
 
-def run(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def run[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`function` of each item, in order."""
     pool, work = _pool.get(), list(items)
     return list(pool.map(function, work) if pool and len(work) > 1 else map(function, work))

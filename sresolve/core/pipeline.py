@@ -87,7 +87,7 @@ def enlarge(
     task = Task(max(sizes[0]) / max(frames[0].size), kind)
     if kind in WITHOUT_MODEL:
         with _timing(seconds, "enlarge"):
-            results = list(map(WITHOUT_MODEL[kind], frames, sizes))
+            results = list(map(WITHOUT_MODEL[kind], frames, sizes, strict=True))
         return Enlargement(results, None, Findings.without_model(kind), seconds)
 
     def model_for(parts: Iterable[Raster], given: Model | None, n_colours: int) -> tuple[Model, Findings]:

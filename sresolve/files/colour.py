@@ -10,6 +10,7 @@ from typing import Any
 
 import imagecodecs
 import numpy as np
+lazy from PIL import ImageCms
 
 from sresolve.core.arrays import Array, full_scale, to_dtype
 from sresolve.files.depth import in_bands, packed, through_palette
@@ -39,7 +40,7 @@ _RELATIVE_COLORIMETRIC = 1
 _MIN_IS_WHITE = 0  # TIFF's photometric interpretation
 
 
-def standard_profile(name: str, **parameters: Any) -> bytes:
+def standard_profile(name: Any, **parameters: Any) -> bytes:
     """One of Little CMS's profiles, with a fixed creation date so that equal runs give equal files."""
     profile = imagecodecs.cms_profile(name, **parameters)
     return profile[:24] + struct.pack(">6H", 2000, 1, 1, 0, 0, 0) + profile[36:]
@@ -50,11 +51,10 @@ def describes(profile: bytes, space: Space) -> bool:
 
 
 def profile_name(profile: bytes) -> str:
-    from PIL import ImageCms
 
     try:
         return ImageCms.getProfileDescription(ImageCms.ImageCmsProfile(BytesIO(profile))).strip()
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         return "damaged"
 
 

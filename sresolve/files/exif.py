@@ -6,6 +6,8 @@ import struct
 from io import BytesIO
 from typing import IO, Any, NamedTuple
 
+lazy from PIL.TiffImagePlugin import ImageFileDirectory_v2
+
 PREFIX = b"Exif\0\0"
 DETAILS, GPS, INTEROP = 34665, 34853, 40965  # the tags that hold a directory
 ASCII, SHORT, LONG, RATIONAL = 2, 3, 4, 5
@@ -55,7 +57,6 @@ def read_directory(
     file: IO[bytes], head: bytes, offset: int, group: int | None = None, wanted: tuple[int, ...] | None = None
 ) -> Directory:
     """`head` is a TIFF header, and `group` the tag that points here."""
-    from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
     stored, directory = ImageFileDirectory_v2(head, group=group), Directory()
     file.seek(offset)
@@ -74,7 +75,6 @@ def read_directory(
 
 def directory_bytes(directory: Directory, head: bytes, offset: int, group: int | None = None) -> bytes:
     """To be stored at `offset`, followed by its own directories."""
-    from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
     stored = ImageFileDirectory_v2(head, group=group)
     for tag, (kind, value) in directory.items():

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+lazy from PIL import ImageColor
+
 from sresolve.errors import SettingsError
 from sresolve.settings import check_choice, checked_number
 
@@ -163,7 +165,6 @@ def _checked(name: str, value: Any) -> Any:
 
 
 def _colour(value: Any) -> tuple[int, ...]:
-    from PIL import ImageColor
 
     try:
         levels = ImageColor.getrgb(value if isinstance(value, str) else "rgb({}, {}, {})".format(*value))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sresolve.core.arrays import Array
 from sresolve.errors import SettingsError
 from sresolve.files.colour import flattened
 from sresolve.files.images import read_image
@@ -17,7 +18,7 @@ def read_kernel(path: Path) -> PointSpread:
     """From a two-dimensional .npy array, or from the mean of an image's channels."""
     if path.suffix.lower() == ".npy":
         try:
-            values = np.lib.format.open_memmap(path, mode="r")
+            values: Array = np.lib.format.open_memmap(path, mode="r")
         except Exception as error:  # a damaged header can fail in almost any way
             raise SettingsError(f"{path}: is not a readable array ({error}); save it with numpy.save") from error
     else:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+lazy from PIL.ExifTags import TAGS
+
 from sresolve.core.arrays import Size
 from sresolve.files import exif, xmp
 from sresolve.files.colour import standard_profile
@@ -55,7 +57,6 @@ def completed(metadata: Metadata) -> Metadata:
 
 def exif_summary(block: bytes) -> dict[str, Any]:
     """The descriptive tags by name, and whether there is a location."""
-    from PIL.ExifTags import TAGS
 
     root = exif.parse(block)
     texts = {TAGS[code].lower(): root.text(code) for code in DESCRIPTIVE_TAGS}

@@ -5,14 +5,12 @@ from __future__ import annotations
 import math
 import re
 from functools import partial
-from typing import TYPE_CHECKING
 from xml.parsers.expat import ExpatError
+lazy from xml.dom import minidom
+lazy from xml.dom.minidom import Element, Node
 
 from sresolve.core.arrays import Size
 from sresolve.core.imaging.tiles import Turn
-
-if TYPE_CHECKING:
-    from xml.dom.minidom import Element, Node
 
 _INCH = 2
 _PROPERTY = rb"([<\s](?:%b)(?:\s*=\s*[\"']|>))"
@@ -55,14 +53,13 @@ def with_regions_moved(xmp: bytes, turn: Turn, zoom: tuple[float, float] = (1, 1
     """Faces and the like, as the Metadata Working Group defines them: by centre and size, on the stored pixels."""
     if b"mwg-rs:Regions" not in xmp or (not any(turn) and zoom == (1, 1)):
         return xmp
-    from xml.dom import minidom
 
     try:
         document = minidom.parseString(xmp.rstrip(b"\0"))
         for regions in document.getElementsByTagName("mwg-rs:Regions"):
             _move_regions(regions, turn, zoom)
         return b"".join(node.toxml().encode() for node in document.childNodes)
-    except (ExpatError, ValueError, RecursionError):  # then no other program finds the regions either
+    except ExpatError, ValueError, RecursionError:  # then no other program finds the regions either
         return xmp
 
 

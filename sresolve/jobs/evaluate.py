@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sresolve.core.imaging.raster import Raster
 from sresolve.core.metrics.convention import Convention
@@ -20,9 +19,9 @@ from sresolve.jobs.previews import make_preview
 from sresolve.jobs.records import Record
 from sresolve.jobs.scoring import enlarge_by_bicubic, fit_reference, multiple_of, record_enlargement, with_scores
 from sresolve.settings import Settings
-
-if TYPE_CHECKING:
-    from sresolve.core.model import Model
+lazy from sresolve.core.model import Model
+lazy from sresolve.jobs.enlarging import enlarge_frames
+lazy from sresolve.jobs.simulate import degrade
 
 BASELINE = "bicubic"
 
@@ -65,8 +64,6 @@ class Evaluation:
 
     def _experiment(self, original: Path, n_previews: int) -> Iterator[Record]:
         # Scoring alone need not wait for the pipeline's imports.
-        from sresolve.jobs.enlarging import enlarge_frames
-        from sresolve.jobs.simulate import degrade
 
         name, originals = str(original), self._read(original)
         sizes = [multiple_of(self.scale, frame.size) for frame in originals]

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sresolve.core.arrays import Size
 from sresolve.core.model import Model
@@ -25,10 +25,8 @@ from sresolve.files.output import Draft, check_header, draft_output, named_forma
 from sresolve.files.scratch import arrays_on_disk
 from sresolve.jobs.enlarging import enlarge_frames
 from sresolve.settings import Settings, output_size
-
-if TYPE_CHECKING:
-    from sresolve.jobs.records import Record
-    from sresolve.jobs.scoring import Reference
+lazy from sresolve.jobs.records import Record
+lazy from sresolve.jobs.scoring import Reference, fit_reference, record_enlargement
 
 _MAX_BYTES_IN_MEMORY = 150 * 10**6  # of pixels, from TIFF to TIFF
 
@@ -142,7 +140,6 @@ def _run(job: Job, progress: Callable[[float], None] | None, stack: ExitStack) -
         return Outcome(notes)
 
     seconds = {"read": reading, **enlargement.seconds, "write": time.perf_counter() - started}
-    from sresolve.jobs.scoring import record_enlargement  # a plain run need not wait for the metrics' imports
 
     record = record_enlargement(
         name,
@@ -180,7 +177,6 @@ def failure(job: Job, message: str) -> Outcome:
 def _read_reference(job: Job, draft: Draft, sizes: list[Size]) -> Reference | None:
     if not job.reference:
         return None
-    from sresolve.jobs.scoring import fit_reference
 
     original = read_image(job.reference, frame=job.options.frame, max_pixels=job.options.max_pixels)
     scale = job.options.scale or sizes[0][1] / draft.picture.frames[0].size[1]

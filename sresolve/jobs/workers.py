@@ -104,7 +104,7 @@ def run_locally(jobs: Sequence[Job], at_once: int, cores: int, memory: int) -> G
             task = busy.pop(worker)
             try:
                 outcome = worker.pipe.recv()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 workers.remove(worker)
                 worker.stop()
                 if task.tries < _TRIES:  # alone, in case memory was the cause

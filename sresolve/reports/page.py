@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+lazy import jinja2
+
 from sresolve.jobs.previews import ERROR_COLOURS, WORST_ERROR
 from sresolve.jobs.records import Record
 from sresolve.reports.data import fields, flattened
@@ -25,7 +27,6 @@ _COLUMNS = (
 
 
 def as_html(records: Sequence[Record]) -> str:
-    import jinja2  # slow to import, and only this format needs it
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sresolve.reports"),

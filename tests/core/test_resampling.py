@@ -120,4 +120,4 @@ def test_a_cut_repeats_the_edge_wherever_it_lies(seed):
     rng, plane = np.random.default_rng(seed), noise(4, 5)
     starts, lengths = rng.integers(-8, 9, 2), rng.integers(1, 12, 2)
     expected = np.pad(plane, 20, "edge")[20 + starts[0] :, 20 + starts[1] :][: lengths[0], : lengths[1]]
-    assert np.array_equal(cut(plane, tuple(map(slice, starts, starts + lengths))), expected)
+    assert np.array_equal(cut(plane, tuple(map(slice, starts, starts + lengths, strict=True))), expected)

@@ -73,10 +73,7 @@ def test_eight_bit_lossless_formats_keep_alpha_and_scale_sixteen_bits(double, no
 def test_grey_stays_grey(double, extension):
     write_tiff(np.full((8, 8, 1), 100 * 257, np.uint16))
     double("in.tif", f"out.{extension}")
-    if extension == "avif":  # which Pillow 12.0 always opens as RGB
-        assert imagecodecs.avif_decode(Path("out.avif").read_bytes()).ndim == 2
-    else:
-        assert Image.open(f"out.{extension}").mode == "L"
+    assert Image.open(f"out.{extension}").mode == "L"
     assert np.abs(halved(f"out.{extension}").astype(int) - 100).max() <= 1
 
 

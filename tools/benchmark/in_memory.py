@@ -42,7 +42,7 @@ def quadruple(bench: Bench) -> Iterator[Race]:
     for name in ("realesr-animevideov3-x4", "realesrgan-x4plus"):
         try:
             upscalers[name] = real_esrgan(name)
-        except ImportError as error:
+        except (ImportError, FileNotFoundError) as error:
             print(f"Missing peer: {name} ({error})\n")
     yield bench.race_on(bench.pictures.nature((256, 256), 4), upscalers)
 
@@ -53,7 +53,7 @@ def quality(bench: Bench) -> Iterator[Race]:
     def over_set(upscale: Upscaler, cases: list[Case]) -> Lap:
         return time_call(
             lambda: [upscale(case.pixels, case.scale) for case in cases],
-            lambda results: {"PSNR": fmean(map(luma_psnr, cases, results))},
+            lambda results: {"PSNR": fmean(map(luma_psnr, cases, results, strict=True))},
         )
 
     for name in ("set5", "set14"):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Floats, Indices
 from sresolve.core.converters.samples import Samples
-from sresolve.core.parallel import cached_property
 
 _CHUNK_SAMPLES = 2048  # whose outputs under every map fit in the cache
 
@@ -26,7 +26,8 @@ class LinearMaps:
     def outputs_of_each(self, features: Floats) -> Floats:
         """(n_maps, n_targets, n_samples)."""
         n_maps, n_targets, n_features = self.matrices.shape
-        return (self.matrices.reshape(-1, n_features) @ features.T).reshape(n_maps, n_targets, len(features))
+        outputs: Floats = self.matrices.reshape(-1, n_features) @ features.T
+        return outputs.reshape(n_maps, n_targets, len(features))
 
     def blend(self, features: Floats, shares: Floats) -> Floats:
         """(n_samples, n_targets), for (n_maps, n_samples) shares."""

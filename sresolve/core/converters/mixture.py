@@ -7,13 +7,13 @@ those terms, and the M step is its transpose.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Floats, Indices
 from sresolve.core.converters.maps import LinearMaps
-from sresolve.core.parallel import cached_property
 
 _CHUNK_TERMS = 1 << 20  # that fit in the cache
 _LEAST_LOG = np.float32(-30)  # keeps subnormal numbers, which are slow, out of the products

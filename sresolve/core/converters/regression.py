@@ -50,7 +50,7 @@ class Moments:
 
 def shared_moments(samples: Samples, shares: Floats) -> Floats:
     """(n_maps, n, n) second moments of [features, targets], each sample counting by its share."""
-    joint = np.concatenate([samples.features, samples.targets], axis=1)
+    joint: Floats = np.concatenate([samples.features, samples.targets], axis=1)
     moments = np.empty((len(shares), joint.shape[1], joint.shape[1]), np.float32)
     for moment, share in zip(moments, shares, strict=True):
         chosen = np.flatnonzero(share > _LEAST_SHARE)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,7 +25,6 @@ from sresolve.core.converters.regression import (
     shared_moments,
 )
 from sresolve.core.converters.samples import ConverterSize, Samples, TrainingSet
-from sresolve.core.parallel import cached_property
 
 if TYPE_CHECKING:
     from scipy.spatial import KDTree

@@ -36,4 +36,4 @@ def _edge_energies(planes: Floats, noise: float) -> tuple[float, float]:
     detail = local_detail(planes, BINOMIAL_3)
     detail[1:] -= local_slopes(detail, BINOMIAL_3, SLOPE_FLOOR) * detail[0]
     energies = np.square(np.maximum(np.abs(detail) - _FAINT_EDGE - _NOISE_PEAK * noise, 0)).sum(axis=(1, 2))
-    return energies[0], energies[1:].sum()
+    return float(energies[0]), float(energies[1:].sum())

@@ -73,7 +73,7 @@ def _details(frame: Raster, colours: Colours, cells: list[Tile]) -> Floats:
         steps = np.abs(np.diff(planes, axis=2, append=planes[..., -1:])).sum(axis=0)
         steps += np.abs(np.diff(planes, axis=1, append=planes[:, -1:])).sum(axis=0) / _ROW_STEP
         parts = (steps[: last - first, cols.start - row[0][1].start : cols.stop - row[0][1].start] for _, cols in row)
-        return [(part.mean(), part.max()) for part in parts]
+        return [(float(part.mean()), float(part.max())) for part in parts]
 
     rows = [list(row) for _, row in groupby(cells, lambda cell: (cell[0].start, cell[1].start // _STRIP_COLS))]
     means, peaks = np.concatenate(parallel.run(measure, rows), dtype=float).T

@@ -100,5 +100,5 @@ def _jpeg_of(crops: Sequence[Crop], examination: Examination) -> JpegDamage | No
 def _median_jpeg(crops: Sequence[Crop], jpegs: Sequence[JpegDamage | None]) -> JpegDamage | None:
     """Half of the pixels have coarser steps, and half finer ones or none."""
     order = np.argsort([sum(jpeg.luma) if jpeg else 0 for jpeg in jpegs], kind="stable")
-    pixels = np.cumsum([crops[index].n_pixels for index in order])
+    pixels = np.cumsum([crops[index].n_pixels for index in order.tolist()])
     return jpegs[int(order[np.searchsorted(pixels, pixels[-1] / 2)])]

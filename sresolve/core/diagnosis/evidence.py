@@ -89,7 +89,7 @@ def _telling(windows: Sequence[Floats], count: int) -> list[Floats]:
         totals = details[order].cumsum()
         marks = np.linspace(0.5 / count, 1, count) * totals[-1]
         order = order[np.unique(np.searchsorted(totals, marks))]
-    return [windows[index] for index in order]
+    return [windows[index] for index in order.tolist()]
 
 
 def _detail(window: Floats) -> float:

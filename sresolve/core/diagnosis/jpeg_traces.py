@@ -83,4 +83,5 @@ def _quantisation_steps(magnitudes: Floats) -> Floats:
     # Divisors of the true step agree too, so the largest sure step wins, refined to its best neighbour.
     largest = np.where(sure, _STEPS, 0).max(axis=1)
     near = sure & (largest[:, None] * 0.8 <= _STEPS)
-    return np.where(largest > 0, _STEPS[np.where(near, agreement, -1).argmax(axis=1)], 0)
+    steps: Floats = np.where(largest > 0, _STEPS[np.where(near, agreement, -1).argmax(axis=1)], 0)
+    return steps

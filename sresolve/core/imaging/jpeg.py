@@ -86,13 +86,14 @@ def block_coefficients(plane: Floats, origin: Size = (0, 0)) -> Floats:
     )
     rows, cols = padded.shape[0] // BLOCK, padded.shape[1] // BLOCK
     blocks = padded.reshape(rows, BLOCK, cols, BLOCK).swapaxes(1, 2).reshape(rows * cols, BLOCK**2) - 128
-    return (blocks @ _BLOCK_TRANSFORM.T).reshape(rows, cols, BLOCK**2)
+    coefficients: Floats = blocks @ _BLOCK_TRANSFORM.T
+    return coefficients.reshape(rows, cols, BLOCK**2)
 
 
 def plane_of(coefficients: Floats, size: Size, origin: Size = (0, 0)) -> Floats:
     """The inverse of `block_coefficients`."""
     rows, cols = coefficients.shape[:2]
-    blocks = coefficients.reshape(-1, BLOCK**2) @ _BLOCK_TRANSFORM + 128
+    blocks: Floats = coefficients.reshape(-1, BLOCK**2) @ _BLOCK_TRANSFORM + 128
     padded = blocks.reshape(rows, cols, BLOCK, BLOCK).swapaxes(1, 2).reshape(rows * BLOCK, cols * BLOCK)
     top, left = (-start % BLOCK for start in origin)
     return padded[top : top + size[0], left : left + size[1]]

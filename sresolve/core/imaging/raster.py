@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,7 +11,6 @@ import numpy as np
 from sresolve.core.arrays import Array, Indices, Size
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.core.imaging.tiles import Tile
-from sresolve.core.parallel import cached_property
 
 Kind = Literal["picture", "data", "labels", "pixel-art"]
 

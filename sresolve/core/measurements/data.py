@@ -33,7 +33,7 @@ def render_band(band: Band, scale: Range, model: Model, out: Array) -> None:
     """Fill `out`, which is (rows, cols)."""
     size, out_size = band.frame.size, (out.shape[0], out.shape[1])
     for tile in section_tiles(size, model, n_whole_planes=1):
-        down, across = map(Overlap, tile, size, out_size, band.frame.wraps)
+        down, across = map(Overlap, tile, size, out_size, band.frame.wraps, strict=True)
         _render_section(band, scale, model, down, across, out)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +12,6 @@ from sresolve.core.parallel import run, spans
 from sresolve.errors import SettingsError
 
 TILE = (64, 512)
-
-Result = TypeVar("Result")
 
 
 def checked_pair(reference: Array, candidate: Array, data_range: float | None) -> tuple[Array, Array, float]:
@@ -33,7 +30,7 @@ def checked_pair(reference: Array, candidate: Array, data_range: float | None) -
     return np.atleast_3d(reference), np.atleast_3d(candidate), float(data_range)
 
 
-def map_tiles(function: Callable[[slice, slice], Result], size: Size) -> list[Result]:
+def map_tiles[Result](function: Callable[[slice, slice], Result], size: Size) -> list[Result]:
     """`function(rows, cols)` of every tile, on all cores. The order is fixed, so sums do not depend on the threads."""
     strips = run(lambda rows: [function(rows, cols) for cols in spans(size[1], TILE[1])], spans(size[0], TILE[0]))
     return [result for strip in strips for result in strip]

@@ -7,6 +7,7 @@ output pixels. A cell is `stride` input pixels a side, and the cells begin with 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -17,7 +18,6 @@ from sresolve.core.imaging.jpeg import BLOCK
 from sresolve.core.imaging.tiles import Tile, grown, scaled, tile_size, tiles, windows
 from sresolve.core.network.borders import continued, soften_rim
 from sresolve.core.network.layers import TAPS, fold_biases, spectra_of, sweeps
-from sresolve.core.parallel import cached_property
 
 _TILE = 560, 500  # cells: a sweep of this width fits in the cache
 _ENOUGH_TILES, _LEAST_ROWS = 10, 160  # lower tiles spend more on their margins, but give every core some work

@@ -23,4 +23,5 @@ def bleed_colours(planes: Floats, coverage: Floats) -> Floats:
 
 def surrounded_by(alpha: Array, value: float) -> Array:
     """Where a pixel and its eight neighbours all have this alpha."""
-    return np.asarray(windows(alpha == value, whole(alpha), 3).all(axis=(0, 1)))
+    is_equal: Array = alpha == value
+    return np.asarray(windows(is_equal, whole(alpha), 3).all(axis=(0, 1)))

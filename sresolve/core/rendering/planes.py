@@ -44,7 +44,7 @@ class PlaneRenderer:
             case Chroma.NETWORK if model.chroma_network and len(planes) == 3:
                 chroma = list(model.chroma_network.enlarge_planes(planes, self.origin))
                 if not self.rounded:
-                    chroma = list(map(keep_faint_detail, chroma, planes[1:]))
+                    chroma = list(map(keep_faint_detail, chroma, planes[1:], strict=True))
             case Chroma.BICUBIC:
                 bicubic = resize(planes[1:], (luma.shape[0], luma.shape[1]))
                 return lambda span: np.concatenate([luma[None, span], bicubic[:, span]])

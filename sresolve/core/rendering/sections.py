@@ -54,7 +54,7 @@ class Section:
 
     def __init__(self, tile: Tile, frame: Raster, output_size: Size, scale: int, filter: Filter | None) -> None:
         """`filter` takes the model's grid to the output's, in Lanczos's place."""
-        self._down, self._across = map(_Extent, tile, frame.size, output_size, frame.wraps, (scale, scale))
+        self._down, self._across = map(_Extent, tile, frame.size, output_size, frame.wraps, (scale, scale), strict=True)
         self.source = self._down.source, self._across.source
         self.target = self._down.target, self._across.target
         self._axes = (

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image, ImageFile
+lazy import imageio.v3 as iio
 
 from sresolve.core.arrays import Array
 from sresolve.files.metadata import believable, completed
@@ -58,7 +59,6 @@ def header_of(plugin: type[ImageFile.ImageFile], data: bytes, icc: bytes | None 
 
 def encoded(frame: Frame, extension: str, **options: Any) -> bytes:
     """The file's bytes. Given a real file, Pillow would not notice that a full disk took only part of a write."""
-    import imageio.v3 as iio
 
     pixels = frame.pixels[..., 0] if frame.pixels.shape[2] == 1 else frame.pixels
     mode = "CMYK" if frame.space == "cmyk" else None

@@ -26,7 +26,7 @@ _COPIED_TAG_PREFIXES = (b"exif:", b"tiff:")  # ImageMagick's text copies of tags
 _MAX_INFLATED = 1 << 26
 
 
-def split(data: bytes | bytearray) -> Iterator[View]:
+def split(data: bytes | bytearray | memoryview) -> Iterator[View]:
     """The chunks before IEND."""
     view, start = memoryview(data), len(SIGNATURE)
     while (kind := bytes(view[start + 4 : start + 8])) != b"IEND":
@@ -67,7 +67,7 @@ def read_metadata(chunks: Sequence[View]) -> Metadata:
                 notes += ("its Photoshop block was left out",)
             elif not keyword.startswith(_COPIED_TAG_PREFIXES):
                 texts.append((kind, bytes(view)))
-        except (zlib.error, ValueError, IndexError):
+        except zlib.error, ValueError, IndexError:
             notes += (f"its {kind.decode()} chunk is damaged and was left out",)
     if len(found.get(b"pHYs", b"")) == 9:
         across, down, per_inch = struct.unpack(">II?", found[b"pHYs"])

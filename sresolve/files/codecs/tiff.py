@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
+lazy from PIL import Image
 
 from sresolve.core import parallel
 from sresolve.core.arrays import Array, fits_alpha
@@ -173,7 +174,6 @@ def _colours(samples: Array, page: Any) -> Array:
     if page.photometric in (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB):
         return srgb_of_lab(samples, signed=page.photometric == PHOTOMETRIC.CIELAB)
     if page.photometric == PHOTOMETRIC.YCBCR and not (page.compression in _JPEG and page.planarconfig == 1):
-        from PIL import Image
 
         def to_rgb(band: Array) -> Array:
             planes = [Image.fromarray(plane) for plane in np.moveaxis(band, 2, 0)]
