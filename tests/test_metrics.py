@@ -146,7 +146,7 @@ def test_a_candidate_is_brought_to_the_references_depth_and_colours():
     reference, candidate = noisy_pair(8, (30, 30, 1))
     deep_colour = np.repeat(candidate, 3, axis=2).astype(np.uint16) * 257
     expected = score(Raster(reference), Raster(candidate), Convention())
-    assert score(Raster(reference), Raster(deep_colour), Convention()) == expected
+    np.testing.assert_equal(vars(score(Raster(reference), Raster(deep_colour), Convention())), vars(expected))
 
 
 def test_float_scores_do_not_depend_on_the_unit():

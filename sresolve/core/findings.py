@@ -108,7 +108,7 @@ def _note(taught: Taught | None) -> str | None:
     if taught.step.corrections:
         return None
     if not taught.was_tried:
-        reason = "adds nothing to the network on this damage"
+        reason = "adds nothing to the network on such a picture"
     elif taught.verdicts:
         reason = "did not help on held-out blocks"
     else:

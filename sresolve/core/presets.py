@@ -226,9 +226,11 @@ def _network_step(settings: Settings, diagnosis: Diagnosis, briefing: Briefing, 
         effort, drafts, n_turns = UNAIDED[settings.preset], _draft_rounds(settings, task.scale), 1
     if task.is_collection:
         effort = _for_collection(effort)
-    if not (_is_undone_in_full(briefing) or settings.always_fits or _is_beyond_the_networks(degradation.kernel)):
-        # Self-reduction damages the picture twice. The network then errs in ways that it does not on the input, and a
-        # correction of those errors validates well and does harm. A few pairs remain, for the estimate of the gain.
+    # Self-reduction damages a damaged picture twice, and gives type strokes of another width. The network then errs in
+    # ways that it does not on the input, and a correction of those errors validates well and does harm.
+    carries_over = _is_undone_in_full(briefing) and not diagnosis.content.is_mostly_flat
+    if not (carries_over or settings.always_fits or _is_beyond_the_networks(degradation.kernel)):
+        # A few pairs remain, for the estimate of the gain.
         effort = replace(effort, n_stages=0, pair_pixel_ratio=0.25, magnified_share=0)
     lesson = _lesson(diagnosis, task.scale, [*drafts, _final_round(effort, settings, task.scale)])
     return StepRecipe(network=network, n_network_turns=n_turns, lesson=lesson, n_correction_turns=1)

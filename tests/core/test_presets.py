@@ -35,7 +35,8 @@ def recipe(degradation=CLEAN, enlargement=2, collection=False, colour_edges=Fals
     blank = Evidence(np.zeros(15), np.zeros(15), known_numbers(degradation.jpeg))
     evidence = with_stated(blank, degradation.kernel, degradation.noise, 3, task.scale)
     estimates = choose_examination(settings, task).estimates
-    diagnosis = Diagnosis(Content(3, colour_edges), degradation, (degradation.jpeg,), evidence if estimates else None)
+    content = Content(3, colour_edges, is_mostly_flat=False)
+    diagnosis = Diagnosis(content, degradation, (degradation.jpeg,), evidence if estimates else None)
     if degradation == MEASURED:
         settings = replace(settings, kernel=degradation.kernel.spread)
     return choose_recipe(settings, diagnosis, task)

@@ -123,3 +123,12 @@ def test_a_noisy_jpeg_keeps_its_texture(shared_data, seed):
     grain = gaussian_filter(np.random.default_rng(seed).normal(size=(128, 128, 3)), (0.6, 0.6, 0.7))
     small = through(as_bytes(halved(truth) + 5 * grain / grain.std()), "jpeg", 85)
     assert sresolve.psnr(truth, sresolve.upscale(small)) > sresolve.psnr(truth, bicubic(small, (256, 256))) - 0.3
+
+
+def test_self_training_takes_nothing_from_text():
+    page = Image.new("L", (640, 360), "white")
+    lines = "\n".join(f"Quiet harbour {7**line}, bright meadow and old oak" for line in range(10))
+    ImageDraw.Draw(page).text((8, 8), lines, "black", ImageFont.load_default(26))
+    truth = np.asarray(page)
+    default, fitted = (sresolve.upscale(halved(truth), **options) for options in ({}, {"method": "gmm-pls"}))
+    assert sresolve.psnr(truth, default) > sresolve.psnr(truth, fitted)

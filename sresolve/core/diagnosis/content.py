@@ -15,6 +15,7 @@ from sresolve.core.imaging.slopes import SLOPE_FLOOR, local_detail, local_slopes
 
 _N_CROPS = 8  # a fair sample, at a small share of the time
 _COLOUR_EDGE_SHARE = 0.5  # of luma's edge energy; photographs stay far below it
+_FLAT_SHARE = 0.4  # of the pixels; text and screenshots pass it, and photographs seldom do
 _FAINT_EDGE = 3  # levels of detail that count as none
 _NOISE_PEAK = 5  # deviations of noise that count as none
 
@@ -23,12 +24,23 @@ _NOISE_PEAK = 5  # deviations of noise that count as none
 class Content:
     n_colours: int
     has_colour_edges: bool  # strong ones that luma does not share
+    is_mostly_flat: bool
 
 
 def find_content(crops: Sequence[Crop], noise: float) -> Content:
     energies = parallel.run(lambda crop: _edge_energies(crop.planes, noise), crops[:_N_CROPS])
     luma_energy, colour_energy = np.sum(energies, axis=0)
-    return Content(len(crops[0].planes), bool(colour_energy > _COLOUR_EDGE_SHARE * luma_energy))
+    flat_share = np.mean([_flat_share(crop.planes[0]) for crop in crops[:_N_CROPS]])
+    return Content(
+        n_colours=len(crops[0].planes),
+        has_colour_edges=bool(colour_energy > _COLOUR_EDGE_SHARE * luma_energy),
+        is_mostly_flat=bool(flat_share > _FLAT_SHARE),
+    )
+
+
+def _flat_share(luma: Floats) -> float:
+    """Of the pixels, that equal their neighbours above and to the left."""
+    return float(np.count_nonzero((luma[1:, 1:] == luma[1:, :-1]) & (luma[1:, 1:] == luma[:-1, 1:])) / luma.size)
 
 
 def _edge_energies(planes: Floats, noise: float) -> tuple[float, float]:
