@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 import mmap
 import os
@@ -26,8 +27,14 @@ _mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 _lock = threading.Lock()
 
 
+class _Mapping(mmap.mmap):
+    def fileno(self) -> int:
+        """Pillow asks every file for one, and takes this answer as it does from `BytesIO`."""
+        raise io.UnsupportedOperation("fileno")
+
+
 def mapped(file: IO[bytes], *, writable: bool = False) -> mmap.mmap:
-    mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ)
+    mapping = _Mapping(file.fileno(), 0, access=mmap.ACCESS_WRITE if writable else mmap.ACCESS_READ)
     with _lock:
         _mappings.add(mapping)
     return mapping

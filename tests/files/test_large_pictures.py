@@ -43,6 +43,16 @@ def test_the_pixels_equal_those_from_memory(sample_images, monkeypatch, layout, 
     assert sorted(path.name for path in Path().iterdir()) == ["in.tif", "out.tif"]
 
 
+@pytest.mark.parametrize("bigtiff", [False, True])
+def test_a_mapped_file_keeps_its_metadata(monkeypatch, bigtiff):
+    copyright = 33432, "s", 0, "The observatory, all rights reserved"
+    tifffile.imwrite("in.tif", np.zeros((20, 20), np.uint8), bigtiff=bigtiff, extratags=[copyright])
+    monkeypatch.setattr(scratch, "LARGE_BYTES", 1)
+    sresolve.upscale_file("in.tif", "out.tif", preset="fast")
+    with tifffile.TiffFile("out.tif") as result:
+        assert result.pages[0].tags.valueof(copyright[0]) == copyright[3]
+
+
 def test_the_free_disk_is_the_limit_and_is_checked_first(monkeypatch):
     tifffile.imwrite("in.tif", shape=(20_000, 20_000), dtype="u1")  # a sparse file
     job = upscale.Job("in.tif", "out.tif", sresolve.settings.Settings(), upscale.FileOptions())
