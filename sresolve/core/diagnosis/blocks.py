@@ -18,13 +18,16 @@ def block_side(frames: Sequence[Raster]) -> int:
     """Of the squares of equal pixels that make up every frame, or 1."""
     side, n_borders = gcd(*(length for frame in frames for length in frame.size)), [0, 0]
     for frame in frames:
-        for axis in (0, 1):
-            lines = np.moveaxis(frame.pixels, axis, 1)
-            changes = np.zeros(lines.shape[1] - 1, bool)
-            for strip in parallel.spans(len(lines), _STRIP_ROWS):
-                changes |= (lines[strip, 1:] != lines[strip, :-1]).any(axis=(0, 2))
-                side = gcd(side, *(np.flatnonzero(changes) + 1).tolist())
-                if side == 1:
-                    return 1
-            n_borders[axis] = max(n_borders[axis], int(changes.sum()))
+        pixels = frame.pixels
+        down, across = (np.zeros(length - 1, bool) for length in frame.size)
+        # In rows for both axes: a column of a picture on disk would load all of it.
+        for strip in parallel.spans(len(pixels), _STRIP_ROWS):
+            rows = pixels[strip.start : strip.stop + 1]
+            down[strip] = (rows[1:] != rows[:-1]).any(axis=(1, 2))
+            across |= (rows[:, 1:] != rows[:, :-1]).any(axis=(0, 2))
+            borders = np.concatenate([np.flatnonzero(down[strip]) + strip.start, np.flatnonzero(across)]) + 1
+            side = gcd(side, *borders.tolist())
+            if side == 1:
+                return 1
+        n_borders = [max(most, int(changes.sum())) for most, changes in zip(n_borders, (down, across), strict=True)]
     return side if min(n_borders) >= _MIN_BORDERS else 1
