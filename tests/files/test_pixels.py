@@ -13,7 +13,6 @@ import pytest
 import tifffile
 from PIL import Image
 
-from sresolve.core import parallel
 from sresolve.core.imaging.jpeg import JpegDamage
 from sresolve.errors import SresolveError
 from sresolve.files.codecs import png_data
@@ -220,13 +219,11 @@ def test_png_is_within_15_percent_of_pillows_size(double, noise, sample_images, 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
-@pytest.mark.parametrize("band_bytes", [1, 300, 10**6])
-def test_png_bands_join_into_one_stream(monkeypatch, dtype, channels, band_bytes):
-    monkeypatch.setattr(png_data, "_BAND_BYTES", band_bytes)
+def test_png_data_is_one_stream(dtype, channels):
     pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (70, 11, channels), dtype)
     pixels[40:] = 0
-    with parallel.workers(2):
-        chunks = [(b"IHDR", png_data.image_header(pixels)), *((b"IDAT", p) for p in png_data.image_data(pixels))]
+    header, pieces = png_data.image_data(pixels)
+    chunks = [(b"IHDR", header), *((b"IDAT", piece) for piece in pieces)]
     file = io.BytesIO()
     png.write_chunks(file, [*chunks, (b"IEND", b"")])
     assert np.array_equal(np.array(list(png.Reader(bytes=file.getvalue()).read()[2])).reshape(pixels.shape), pixels)

@@ -31,7 +31,6 @@ SECTIONS = {
     "kinds": commands.kinds,
     "contents": features.contents,
     "formats": features.formats,
-    "deflate": features.deflate,
     "pairs": features.pairs,
     "eval": commands.evaluation,
     "batch": commands.batch,

@@ -6,14 +6,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 import tifffile
 from PIL import Image
 
 import sresolve
-from sresolve.core.parallel import workers
-from sresolve.files.codecs.png_data import image_data
 from sresolve.files.formats import FORMATS, WRITABLE
 from tools.benchmark.bench import Bench
 from tools.benchmark.commands import SRESOLVE, saved_as, upscale_command
@@ -65,26 +62,6 @@ def formats(bench: Bench) -> Iterator[Race]:
             sresolve.upscale_file(original, source, 1, content="pixel-art", force=True)
             entries.append(upscale_command(name, source, source.with_stem("out"), "--content=pixel-art", warm=False))
         yield race(f"Formats, {pixels.shape[1]}x{len(pixels)} in and twice that out", entries, bench.repeats)
-
-
-def deflate(bench: Bench) -> Iterator[Race]:
-    """PNG's data in bands on all threads, beside one call of imagecodecs at the same level."""
-    for case in (bench.pictures.photograph(), bench.pictures.screenshot()):
-        pixels = sresolve.upscale(case.pixels, preset="fast")
-
-        def in_bands(pixels: np.ndarray = pixels) -> bytes:
-            with workers():
-                return b"".join(image_data(pixels))
-
-        one_call = partial(imagecodecs.png_encode, pixels, level=3, filter=imagecodecs.PNG.FILTER.PAETH)
-        calls = {"in bands": in_bands, "one call": one_call}
-        entries = [
-            Entry(name, partial(time_call, call, lambda coded: {"MB": len(coded) / 1e6}))
-            for name, call in calls.items()
-        ]
-        result = race(f"Coding the result of {case}", entries, bench.repeats)
-        result.check_ratio("one call", "in bands", 1.5, at_least=True)
-        yield result
 
 
 def pairs(bench: Bench) -> Iterator[Race]:

@@ -15,7 +15,7 @@ import numpy as np
 from sresolve.core.arrays import Array, Size, full_scale, to_dtype
 from sresolve.files.codecs.animation import changes
 from sresolve.files.codecs.png_chunks import SIGNATURE, View, metadata_chunks, read_metadata, split, write_chunk
-from sresolve.files.codecs.png_data import image_data, image_header
+from sresolve.files.codecs.png_data import image_data
 from sresolve.files.colour import with_alpha
 from sresolve.files.picture import Frame, FrameHeader, Header, Picture, plain_space
 
@@ -114,8 +114,9 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
     file.write(SIGNATURE)
     parts = changes([frame.pixels for frame in picture.frames])
     for index, (frame, (top, left, pixels)) in enumerate(zip(picture.frames, parts, strict=True)):
+        header, pieces = image_data(pixels)
         if index == 0:
-            write_chunk(file, b"IHDR", image_header(pixels))
+            write_chunk(file, b"IHDR", header)
             for kind, body in metadata_chunks(frame.metadata):
                 write_chunk(file, kind, body)
         if picture.plays is not None:
@@ -125,7 +126,7 @@ def write(file: IO[bytes], picture: Picture, quality: int | None) -> None:
             delay = Fraction(seconds).limit_denominator(int(65_535 / max(seconds, 1))).as_integer_ratio()
             place = (pixels.shape[1], pixels.shape[0], left, top)
             write_chunk(file, b"fcTL", _FRAME_CONTROL.pack(next(sequence), *place, *delay, _KEEP, 0))
-        for piece in image_data(pixels):
+        for piece in pieces:
             if index == 0:
                 write_chunk(file, b"IDAT", piece)
             else:

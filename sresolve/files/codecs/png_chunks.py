@@ -6,8 +6,7 @@ import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import IO
-
-from zlib_ng.zlib_ng import crc32
+from zlib import crc32
 
 from sresolve.files.exif import PREFIX as EXIF_PREFIX
 from sresolve.files.metadata import INCHES_A_METRE, believable, completed
@@ -26,7 +25,7 @@ _COPIED_TAG_PREFIXES = (b"exif:", b"tiff:")  # ImageMagick's text copies of tags
 _MAX_INFLATED = 1 << 26
 
 
-def split(data: bytes | bytearray | memoryview) -> Iterator[View]:
+def split(data: bytes | memoryview) -> Iterator[View]:
     """The chunks before IEND."""
     view, start = memoryview(data), len(SIGNATURE)
     while (kind := bytes(view[start + 4 : start + 8])) != b"IEND":
