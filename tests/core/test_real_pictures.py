@@ -125,10 +125,11 @@ def test_a_noisy_jpeg_keeps_its_texture(shared_data, seed):
     assert sresolve.psnr(truth, sresolve.upscale(small)) > sresolve.psnr(truth, bicubic(small, (256, 256))) - 0.3
 
 
-def test_self_training_takes_nothing_from_text():
+def test_text_is_left_to_the_network_unless_a_method_is_named(tmp_path):
     page = Image.new("L", (640, 360), "white")
     lines = "\n".join(f"Quiet harbour {7**line}, bright meadow and old oak" for line in range(10))
     ImageDraw.Draw(page).text((8, 8), lines, "black", ImageFont.load_default(26))
-    truth = np.asarray(page)
-    default, fitted = (sresolve.upscale(halved(truth), **options) for options in ({}, {"method": "gmm-pls"}))
-    assert sresolve.psnr(truth, default) > sresolve.psnr(truth, fitted)
+    Image.fromarray(halved(np.asarray(page))).save(source := tmp_path / "in.png")
+    default = sresolve.upscale_file(source, tmp_path / "default.png")
+    named = sresolve.upscale_file(source, tmp_path / "named.png", method="gmm-pls")
+    assert default["findings"]["stages"] == 0 < named["findings"]["stages"]
