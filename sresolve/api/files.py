@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
@@ -12,9 +12,7 @@ from sresolve.api.options import Content, FileName, Method, Preset, Progress, Wr
 from sresolve.api.running import describe_job, report_on, run_checked
 from sresolve.jobs.inspect import inspect_file
 from sresolve.reports.data import fields
-
-if TYPE_CHECKING:
-    from sresolve.api.models import Model
+lazy from sresolve.api.models import Model
 
 
 def upscale_file(

@@ -39,7 +39,6 @@ def run_checked(job: Job, options: Options, progress: Progress | None) -> Outcom
 
 def report_on(jobs: Sequence[Job], outcomes: Sequence[Outcome], report: Path | None) -> list[Record]:
     """A record for each job. They are also written to `report`, if there is one."""
-
     records = [
         replace(
             outcome.record or Record(str(job.source), job.settings.method), error=outcome.error, notes=outcome.notes

@@ -50,7 +50,6 @@ def batch(inputs: tuple[Path, ...], out_dir: Path, **options: Any) -> None:
     Examples:
       sresolve batch photos/ --out-dir big/ --recursive --skip-existing
     """
-
     suffix = options["suffix"]
     if Path(f"name{suffix}").name != f"name{suffix}":
         raise SettingsError(f"--suffix is {suffix!r}; give part of a file name, and the folder with --out-dir")

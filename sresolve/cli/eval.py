@@ -71,7 +71,6 @@ def evaluate(
       sresolve eval --ref original.png a.png b.png --json
       sresolve eval --ref originals/ results/ --min-psnr 30
     """
-
     if candidates:
         _refuse_experiment_options(ctx)
     evaluation = _evaluation(options)

@@ -29,7 +29,6 @@ def inspect(source: str, as_json: bool, **options: Any) -> None:
       sresolve inspect photo.jpg
       sresolve inspect scan.tif --frame 2 --json
     """
-
     facts = inspect_file(source, build_settings(options), build_file_options(options))
     click.echo(json.dumps(facts, indent=2) if as_json else "\n".join(_lines(facts)))
 

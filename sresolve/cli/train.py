@@ -41,7 +41,6 @@ def train(images: tuple[Path, ...], output: Path, scale: int | None, recursive: 
       sresolve train small/ --ref large/ --output scope.npz
       sresolve batch frames/ --out-dir big/ --model scope.npz
     """
-
     settings, max_pixels = build_settings(options), build_file_options(options).max_pixels
     plan = plan_training(images, options["ref"], recursive)
     inputs = [*plan.pictures, *(plan.references or ()), *side_inputs(options)]

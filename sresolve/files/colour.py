@@ -6,7 +6,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import replace
 from io import BytesIO
-from typing import Any
+from typing import Any, Literal
 
 import imagecodecs
 import numpy as np
@@ -40,7 +40,7 @@ _RELATIVE_COLORIMETRIC = 1
 _MIN_IS_WHITE = 0  # TIFF's photometric interpretation
 
 
-def standard_profile(name: Any, **parameters: Any) -> bytes:
+def standard_profile(name: Literal["srgb", "adobergb", "rgb", "gray", "lab4"], **parameters: Any) -> bytes:
     """One of Little CMS's profiles, with a fixed creation date so that equal runs give equal files."""
     profile = imagecodecs.cms_profile(name, **parameters)
     return profile[:24] + struct.pack(">6H", 2000, 1, 1, 0, 0, 0) + profile[36:]
@@ -51,7 +51,6 @@ def describes(profile: bytes, space: Space) -> bool:
 
 
 def profile_name(profile: bytes) -> str:
-
     try:
         return ImageCms.getProfileDescription(ImageCms.ImageCmsProfile(BytesIO(profile))).strip()
     except OSError, ImageCms.PyCMSError:

@@ -57,7 +57,6 @@ def read_directory(
     file: IO[bytes], head: bytes, offset: int, group: int | None = None, wanted: tuple[int, ...] | None = None
 ) -> Directory:
     """`head` is a TIFF header, and `group` the tag that points here."""
-
     stored, directory = ImageFileDirectory_v2(head, group=group), Directory()
     file.seek(offset)
     stored.load(file)
@@ -75,7 +74,6 @@ def read_directory(
 
 def directory_bytes(directory: Directory, head: bytes, offset: int, group: int | None = None) -> bytes:
     """To be stored at `offset`, followed by its own directories."""
-
     stored = ImageFileDirectory_v2(head, group=group)
     for tag, (kind, value) in directory.items():
         stored.tagtype[tag] = kind

@@ -165,7 +165,6 @@ def _checked(name: str, value: Any) -> Any:
 
 
 def _colour(value: Any) -> tuple[int, ...]:
-
     try:
         levels = ImageColor.getrgb(value if isinstance(value, str) else "rgb({}, {}, {})".format(*value))
     except (ValueError, TypeError, IndexError) as error:

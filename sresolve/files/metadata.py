@@ -57,7 +57,6 @@ def completed(metadata: Metadata) -> Metadata:
 
 def exif_summary(block: bytes) -> dict[str, Any]:
     """The descriptive tags by name, and whether there is a location."""
-
     root = exif.parse(block)
     texts = {TAGS[code].lower(): root.text(code) for code in DESCRIPTIVE_TAGS}
     summary = {name: text.decode(errors="replace").strip("\0 ") for name, text in texts.items() if text is not None}

@@ -63,8 +63,6 @@ class Evaluation:
         return replace(record, offset=find_misalignment(reference.frames[0], frames[0]))
 
     def _experiment(self, original: Path, n_previews: int) -> Iterator[Record]:
-        # Scoring alone need not wait for the pipeline's imports.
-
         name, originals = str(original), self._read(original)
         sizes = [multiple_of(self.scale, frame.size) for frame in originals]
         if not all(map(min, sizes)):

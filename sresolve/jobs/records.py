@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from sresolve.core.arrays import Size
 from sresolve.core.metrics.convention import Convention, Scores
 from sresolve.settings import Settings
-
-if TYPE_CHECKING:  # scoring alone need not wait for the pipeline's imports
-    from sresolve.core.findings import Findings
-    from sresolve.core.metrics.offset import Misalignment
+lazy from sresolve.core.findings import Findings
+lazy from sresolve.core.metrics.offset import Misalignment
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from sresolve.core.arrays import Size
 from sresolve.core.imaging.raster import Raster
@@ -16,9 +15,7 @@ from sresolve.errors import SettingsError, SresolveError
 from sresolve.jobs.previews import make_preview
 from sresolve.jobs.records import Record
 from sresolve.settings import Settings
-
-if TYPE_CHECKING:
-    from sresolve.core.findings import Findings
+lazy from sresolve.core.findings import Findings
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,6 @@ _COLUMNS = (
 
 
 def as_html(records: Sequence[Record]) -> str:
-
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sresolve.reports"),
         autoescape=True,

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from sresolve.core.arrays import GREY_WEIGHTS, Array, Floats
+from sresolve.core.diagnosis.content import flat_pixels
 from tools.training import drawings
 from tools.training.drawings import SIDE, log_uniform
 from tools.training.plan import StockPlan
@@ -47,7 +48,7 @@ class Scenes:
             raise SystemExit(f"training needs pictures of at least {SIDE} pixels a side")
         self._interests = [interest(picture, _BLOCK) for picture in self._pictures]
         # Flat-shaded graphics are all edge, and would otherwise take most of the training from the photographs.
-        shaded = np.array([1 - _flat_share(picture[..., 1]) for picture in self._pictures])
+        shaded = np.array([1 - flat_pixels(picture[..., 1]).mean() for picture in self._pictures])
         chances = np.array([blocks.sum() for blocks in self._interests]) ** 0.85 * shaded**2 + 1
         self._chances = chances / chances.sum()
         lights = (self._pictures[index][..., 1] for index in rng.integers(len(self._pictures), size=n_drawings))
@@ -165,7 +166,3 @@ def _developed(scene: Floats, rng: np.random.Generator) -> Floats:
 
 def _luma(scene: Floats) -> Floats:
     return (scene @ np.float32(GREY_WEIGHTS))[..., None]
-
-
-def _flat_share(plane: Array) -> float:
-    return float(np.mean((plane[1:, 1:] == plane[1:, :-1]) & (plane[1:, 1:] == plane[:-1, 1:])))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sresolve.core import parallel
-from sresolve.core.arrays import Floats
+from sresolve.core.arrays import Array, Floats
 from sresolve.core.diagnosis.crops import Crop
 from sresolve.core.imaging.resample import BINOMIAL_3
 from sresolve.core.imaging.slopes import SLOPE_FLOOR, local_detail, local_slopes
@@ -30,7 +30,7 @@ class Content:
 def find_content(crops: Sequence[Crop], noise: float) -> Content:
     energies = parallel.run(lambda crop: _edge_energies(crop.planes, noise), crops[:_N_CROPS])
     luma_energy, colour_energy = np.sum(energies, axis=0)
-    flat_share = np.mean([_flat_share(crop.planes[0]) for crop in crops[:_N_CROPS]])
+    flat_share = np.mean([flat_pixels(crop.planes[0]).sum() / crop.n_pixels for crop in crops[:_N_CROPS]])
     return Content(
         n_colours=len(crops[0].planes),
         has_colour_edges=bool(colour_energy > _COLOUR_EDGE_SHARE * luma_energy),
@@ -38,9 +38,9 @@ def find_content(crops: Sequence[Crop], noise: float) -> Content:
     )
 
 
-def _flat_share(luma: Floats) -> float:
-    """Of the pixels, that equal their neighbours above and to the left."""
-    return float(np.count_nonzero((luma[1:, 1:] == luma[1:, :-1]) & (luma[1:, 1:] == luma[:-1, 1:])) / luma.size)
+def flat_pixels(plane: Array) -> Array:
+    """Those that equal their neighbours above and to the left, without the first row and column."""
+    return np.asarray((plane[1:, 1:] == plane[1:, :-1]) & (plane[1:, 1:] == plane[:-1, 1:]))
 
 
 def _edge_energies(planes: Floats, noise: float) -> tuple[float, float]:

@@ -59,7 +59,6 @@ def header_of(plugin: type[ImageFile.ImageFile], data: bytes, icc: bytes | None 
 
 def encoded(frame: Frame, extension: str, **options: Any) -> bytes:
     """The file's bytes. Given a real file, Pillow would not notice that a full disk took only part of a write."""
-
     pixels = frame.pixels[..., 0] if frame.pixels.shape[2] == 1 else frame.pixels
     mode = "CMYK" if frame.space == "cmyk" else None
     return bytes(

@@ -6,7 +6,6 @@ import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import IO
-from zlib import crc32
 
 from sresolve.files.exif import PREFIX as EXIF_PREFIX
 from sresolve.files.metadata import INCHES_A_METRE, believable, completed
@@ -32,7 +31,7 @@ def split(data: bytes | memoryview) -> Iterator[View]:
         end = start + 8 + int.from_bytes(view[start : start + 4])
         if end + 4 > len(view):
             raise ValueError("it ends early")
-        if crc32(view[start + 4 : end]) == int.from_bytes(view[end : end + 4]):
+        if zlib.crc32(view[start + 4 : end]) == int.from_bytes(view[end : end + 4]):
             yield kind, view[start + 8 : end]
         elif kind[:1].isupper() or kind in (b"acTL", b"fcTL", b"fdAT", b"tRNS"):
             raise ValueError(f"wrong checksum in {kind.decode('latin-1')}")
@@ -40,7 +39,7 @@ def split(data: bytes | memoryview) -> Iterator[View]:
 
 
 def write_chunk(file: IO[bytes], kind: bytes, body: bytes | memoryview) -> None:
-    file.writelines((struct.pack(">I", len(body)), kind, body, struct.pack(">I", crc32(body, crc32(kind)))))
+    file.writelines((struct.pack(">I", len(body)), kind, body, struct.pack(">I", zlib.crc32(body, zlib.crc32(kind)))))
 
 
 def read_metadata(chunks: Sequence[View]) -> Metadata:
